@@ -1,0 +1,1 @@
+"""Refine protein models into cryo-EM maps."""

@@ -1,0 +1,1 @@
+"""Whole jobs, as users ask for them."""

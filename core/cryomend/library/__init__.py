@@ -1,0 +1,1 @@
+"""What is known of proteins in general: fragments, rotamers, Ramachandran densities, monomers."""

@@ -1,0 +1,1 @@
+"""Density maps, and their comparison with a model."""

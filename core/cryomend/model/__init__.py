@@ -1,0 +1,1 @@
+"""Atomic models: arrays in memory, PDB and mmCIF on disk."""

@@ -1,0 +1,1 @@
+"""Rigid placement of whole models, chains and domains."""

@@ -1,0 +1,49 @@
+"""How a job reports on itself, and how it is stopped."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING
+
+from cryomend.errors import Cancelled
+
+if TYPE_CHECKING:
+    from cryomend.model.model import Model
+
+
+@dataclass(frozen=True)
+class Update:
+    stage: str
+    fraction: float
+    """Share of the whole job that is done, from 0 to 1."""
+    model: Model | None = None
+    """The best model so far, when there is a new one."""
+    correlation: float | None = None
+    """That model's fit to the map."""
+
+
+@dataclass(frozen=True)
+class Progress:
+    """Hands a job's updates to `listener`, and stops the job once `stop` is set."""
+
+    listener: Callable[[Update], None] | None = None
+    stop: threading.Event = field(default_factory=threading.Event)
+    span: tuple[float, float] = (0.0, 1.0)
+
+    def check(self) -> None:
+        if self.stop.is_set():
+            raise Cancelled("Cancelled.")
+
+    def report(self, stage: str, fraction: float, model: Model | None = None, correlation: float | None = None) -> None:
+        self.check()
+        if self.listener:
+            self.listener(Update(stage, self._overall(fraction), model, correlation))
+
+    def part(self, start: float, end: float) -> Progress:
+        """The progress of a step that takes this one from `start` to `end`."""
+        return replace(self, span=(self._overall(start), self._overall(end)))
+
+    def _overall(self, fraction: float) -> float:
+        return self.span[0] + fraction * (self.span[1] - self.span[0])

@@ -1,0 +1,1 @@
+"""The moves that improve a model, and the protocol that orders them."""

@@ -1,0 +1,1 @@
+"""Point-group and helical symmetry."""

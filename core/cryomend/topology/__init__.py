@@ -1,0 +1,1 @@
+"""Which atoms refinement moves, and the covalent geometry that holds them."""
