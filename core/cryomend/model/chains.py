@@ -1,0 +1,112 @@
+"""Which residues are polymer, and which of them are bonded to the next."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import gemmi
+import numpy as np
+
+from cryomend.model.model import AtomAddress, Link, Model
+
+JOINED, BROKEN = "joined", "broken"
+"""Kinds of link that overrule geometry about a peptide bond. They are never written to a model file."""
+
+_BOND = 2.0
+_CA_STEP, _CA_BOND = 3.8, 4.3
+# Across one missing residue, C to N is at least 3.0 Å, Cα to Cα 5.0 Å and O3' to P 4.0 Å.
+_STRETCHED_BOND, _STRETCHED_CA, _STRETCHED_PHOSPHATE = 2.8, 4.8, 3.5
+
+
+def is_amino_acid(model: Model) -> np.ndarray:
+    """For each residue, whether it has a Cα and either an amino acid's name or a peptide bond to a neighbour."""
+    alpha = model.atoms_named("CA")
+    has_alpha = (alpha >= 0) & (model.element[alpha] == "C")
+    names, of_residue = np.unique(model.residue_name, return_inverse=True)
+    known = np.array([gemmi.find_tabulated_residue(name).is_amino_acid() for name in names], bool)[of_residue]
+    if (known | ~has_alpha).all():
+        return has_alpha
+    bonded = _steps(model, "C", "N") < _BOND
+    has_backbone = (model.atoms_named("N") >= 0) & (model.atoms_named("C") >= 0)
+    return has_alpha & (known | (has_backbone & (bonded | np.roll(bonded, 1))))
+
+
+def is_nucleotide(model: Model) -> np.ndarray:
+    """For each residue, whether it has a nucleotide's name or a phosphodiester bond to a neighbour."""
+    names, of_residue = np.unique(model.residue_name, return_inverse=True)
+    known = np.array([gemmi.find_tabulated_residue(name).is_nucleic_acid() for name in names], bool)[of_residue]
+    bonded = _steps(model, "O3'", "P") < _BOND
+    return known | bonded | np.roll(bonded, 1)
+
+
+def joined_to_next(model: Model) -> np.ndarray:
+    """For each residue, whether a peptide bond joins it to the next one.
+
+    A bond of about the right length joins any numbers. A stretched one joins consecutive numbers, unless a whole
+    residue would fit in it. `with_joins` overrules both.
+    """
+    joined = _joined_by_geometry(model)
+    said = {_residue_id(link.first): link.kind for link in model.header.links if link.kind in (JOINED, BROKEN)}
+    if said:
+        amino = is_amino_acid(model)
+        ids = zip(model.chain.tolist(), model.number.tolist(), model.insertion.tolist(), strict=True)
+        for residue, residue_id in enumerate(list(ids)[:-1]):
+            if residue_id in said and amino[residue] and amino[residue + 1]:
+                link = Link(address_of(model, residue, "C"), address_of(model, residue + 1, "N"), said[residue_id])
+                if link in model.header.links:
+                    joined[residue] = link.kind == JOINED
+    return joined
+
+
+def with_joins(model: Model, joined: np.ndarray) -> Model:
+    """`model`, for which `joined_to_next` gives `joined` however its parts have just been moved."""
+    links = [link for link in model.header.links if link.kind not in (JOINED, BROKEN)]
+    for residue in np.flatnonzero(joined != _joined_by_geometry(model)):
+        kind = JOINED if joined[residue] else BROKEN
+        links.append(Link(address_of(model, residue, "C"), address_of(model, residue + 1, "N"), kind))
+    return replace(model, header=replace(model.header, links=tuple(links)))
+
+
+def phosphate_to_next(model: Model) -> np.ndarray:
+    """For each residue, whether its O3' is bonded to the next one's phosphorus."""
+    step = _steps(model, "O3'", "P")
+    return (step < _BOND) | (_consecutive(model) & (step < _STRETCHED_PHOSPHATE))
+
+
+def address_of(model: Model, residue: int, atom_name: str) -> AtomAddress:
+    return AtomAddress(str(model.chain[residue]), int(model.number[residue]), str(model.insertion[residue]), atom_name)
+
+
+def _residue_id(address: AtomAddress) -> tuple[str, int, str]:
+    return address.chain, address.number, address.insertion
+
+
+def _joined_by_geometry(model: Model) -> np.ndarray:
+    amino = is_amino_acid(model)
+    both = amino & np.roll(amino, -1)
+    bond, alpha = _steps(model, "C", "N"), _steps(model, "CA", "CA")
+    consecutive = both & _consecutive(model)
+    # A model whose every step is uneven, as after shaking, is allowed more: five robust standard deviations.
+    unevenness = 1.48 * np.median(np.abs(alpha[consecutive] - _CA_STEP)) if consecutive.sum() >= 10 else 0.0
+    longest = max(_STRETCHED_CA, _CA_STEP + 5 * min(unevenness, 1.0))
+    close = np.where(np.isfinite(bond), bond < _BOND, (alpha < _CA_BOND) & (alpha > _BOND))
+    return (both & close) | (consecutive & ((bond < _STRETCHED_BOND) | (alpha < longest)))
+
+
+def _consecutive(model: Model) -> np.ndarray:
+    step = np.roll(model.number, -1) - model.number
+    follows = (step == 1) | ((step == 0) & (model.insertion != np.roll(model.insertion, -1)))
+    return follows & _same_chain_as_next(model)
+
+
+def _same_chain_as_next(model: Model) -> np.ndarray:
+    same = model.chain == np.roll(model.chain, -1)
+    same[-1:] = False
+    return same
+
+
+def _steps(model: Model, here: str, there: str) -> np.ndarray:
+    """From each residue's atom `here` to the next one's `there`; infinite where either is missing or a chain ends."""
+    first, second = model.atoms_named(here), np.roll(model.atoms_named(there), -1)
+    length = np.linalg.norm(model.xyz[first] - model.xyz[second], axis=1)
+    return np.where((first >= 0) & (second >= 0) & _same_chain_as_next(model), length, np.inf)
