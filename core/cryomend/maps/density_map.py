@@ -5,7 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.fft import next_fast_len
+
+from cryomend.errors import InputError
 
 
 @dataclass(frozen=True, eq=False)
@@ -13,9 +14,12 @@ class DensityMap:
     """Voxel [i, j, k] lies at origin + (i, j, k) * voxel, along x, y and z, in ångströms."""
 
     values: np.ndarray
+    """Read-only float32. For a large file, a strided view of it in its own type: work on `box` or `around`."""
     voxel: np.ndarray
     origin: np.ndarray
     name: str = ""
+    other_origin: np.ndarray | None = None
+    """Where the file's start indices put the map, if they contradict its ORIGIN record."""
 
     def box(self, first: np.ndarray, shape: np.ndarray) -> DensityMap:
         """A float32 copy of `shape` voxels from index `first`, with zeros where the map does not reach."""
@@ -23,11 +27,21 @@ class DensityMap:
         low, high = np.maximum(first, 0), np.minimum(first + shape, self.values.shape)
         if (high > low).all():
             values[tuple(map(slice, low - first, high - first))] = self.values[tuple(map(slice, low, high))]
+        check_finite(values, self.name)
         return DensityMap(values, self.voxel, self.origin + first * self.voxel, self.name)
 
     def around(self, xyz: np.ndarray, margin: float) -> DensityMap:
         """The box that holds `xyz` with `margin` to spare, in a shape that is quick to Fourier transform."""
+        from scipy.fft import next_fast_len  # slow to import, and not needed to open a map
 
         first = np.floor((xyz.min(0) - margin - self.origin) / self.voxel).astype(int)
         last = np.ceil((xyz.max(0) + margin - self.origin) / self.voxel).astype(int)
         return self.box(first, np.array([next_fast_len(int(size), real=True) for size in last - first + 1]))
+
+
+def check_finite(values: np.ndarray, name: str) -> None:
+    if not np.isfinite(values).all():
+        raise InputError(
+            f"{name or 'The map'} holds values that are not numbers (NaN or infinity), so the program that made it "
+            "failed. Make the map again, or set those voxels to zero."
+        )

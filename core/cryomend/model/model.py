@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import itertools
+import string
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -39,6 +42,10 @@ class Header:
     """Each chain's full sequence as residue names, where known."""
     notes: tuple[str, ...] = ()
     """Choices made on reading that the user should hear of."""
+    operators: np.ndarray | None = field(default=None, compare=False)
+    """(copies, 4, 4), the identity first: the copies that the file's NCS or assembly records ask for."""
+    metadata: str = ""
+    """The file's other records, as an mmCIF block, to be written out again."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,3 +107,36 @@ class Model:
 
     def keep_residues(self, keep: np.ndarray) -> Model:
         return self.keep_atoms(keep[self.residue_of_atom])
+
+
+def concatenate(models: Sequence[Model]) -> Model:
+    """The residues of `models` in turn, with all their links and sequences. Chain names are left as they are."""
+    fields = {name: np.concatenate([getattr(model, name) for model in models]) for name in ATOM_FIELDS + RESIDUE_FIELDS}
+    sizes = np.concatenate([np.diff(model.residue_start) for model in models])
+    header = replace(
+        models[0].header,
+        links=tuple(dict.fromkeys(link for model in models for link in model.header.links)),
+        sequences={chain: names for model in models for chain, names in model.header.sequences.items()},
+    )
+    return Model(residue_start=np.append(0, np.cumsum(sizes)), header=header, **fields)
+
+
+def rename_chains(model: Model, names: dict[str, str]) -> Model:
+    """`model` with the chains in `names` renamed, in its links and sequences too."""
+
+    def renamed(address: AtomAddress) -> AtomAddress:
+        return replace(address, chain=names.get(address.chain, address.chain))
+
+    header = replace(
+        model.header,
+        links=tuple(Link(renamed(link.first), renamed(link.second), link.kind) for link in model.header.links),
+        sequences={names.get(chain, chain): sequence for chain, sequence in model.header.sequences.items()},
+    )
+    return replace(model, chain=np.array([names.get(chain, chain) for chain in model.chain.tolist()]), header=header)
+
+
+def unused_chain_names(used: Collection[str]) -> Iterator[str]:
+    """Names of letters and digits, shortest first, that are not in `used`."""
+    symbols = string.ascii_uppercase + string.ascii_lowercase + string.digits
+    for length in itertools.count(1):
+        yield from (name for name in map("".join, itertools.product(symbols, repeat=length)) if name not in used)
