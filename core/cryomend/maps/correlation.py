@@ -45,7 +45,7 @@ def residue_correlation(
 def local_moments(
     first: DensityMap, second: DensityMap, xyz: np.ndarray, group_start: np.ndarray, radius: float = LOCAL_RADIUS
 ) -> np.ndarray:
-    """(groups, 6): Σ1, Σa, Σb, Σa², Σb², Σab over the voxels near each run of atoms. Rows add up to those of windows."""
+    """(groups, 6): Σ1, Σa, Σb, Σa², Σb², Σab over the voxels near each run of atoms. Rows may be added."""
     moments = np.zeros((len(group_start) - 1, 6))
     a, b = (np.ascontiguousarray(density.values, np.float32) for density in (first, second))
     seen = np.full(a.shape, -1, np.int32)

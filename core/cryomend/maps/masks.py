@@ -2,6 +2,7 @@
 
 import gemmi
 import numpy as np
+from scipy import ndimage
 
 from cryomend.compiled import inline, kernel
 from cryomend.maps.density_map import DensityMap
@@ -10,6 +11,8 @@ from cryomend.maps.density_map import DensityMap
 _MASK_RADII = {"C": 1.775, "N": 1.5, "O": 1.45, "P": 1.9}
 PROBE_RADIUS, SHRINK_RADIUS = 1.1, 0.9
 SOFT_RADIUS, SOFT_EDGE = 3.0, 4.0
+_BURIAL_SIGMA, _BURIAL_VOXEL = 6.0, 3.0
+_HEAVY_ATOMS_PER_CUBIC_ANGSTROM = 0.058  # a protein of 1.35 g/cm³ and 14 Da a heavy atom
 
 
 def distance_to_atoms(grid: DensityMap, xyz: np.ndarray, limit: float) -> np.ndarray:
@@ -37,6 +40,23 @@ def molecular_mask(grid: DensityMap, xyz: np.ndarray, element: np.ndarray) -> np
     for step in steps[np.linalg.norm(steps * grid.voxel, axis=1) <= SHRINK_RADIUS]:
         mask &= np.roll(reached, step, (0, 1, 2))
     return mask
+
+
+def burial(xyz: np.ndarray) -> np.ndarray:
+    """How packed each heavy atom's surroundings are, from 0 in empty space to about 1 deep in a protein."""
+    index = (xyz - xyz.min(0)) / _BURIAL_VOXEL + 1
+    counts = np.zeros(index.max(0).astype(int) + 3, np.float32)
+    np.add.at(counts, tuple(np.rint(index).astype(int).T), 1)
+    smooth = ndimage.gaussian_filter(counts, _BURIAL_SIGMA / _BURIAL_VOXEL, mode="constant", truncate=3)
+    return ndimage.map_coordinates(smooth, index.T, order=1) / (_BURIAL_VOXEL**3 * _HEAVY_ATOMS_PER_CUBIC_ANGSTROM)
+
+
+def inside_map(grid: DensityMap, density: DensityMap) -> np.ndarray:
+    """True for the voxels of a box cut from `density` that it really covers."""
+    first = np.rint((grid.origin - density.origin) / grid.voxel).astype(int)
+    inside = np.zeros(grid.values.shape, bool)
+    inside[tuple(map(slice, np.maximum(-first, 0), np.maximum(density.values.shape - first, 0)))] = True
+    return inside
 
 
 @inline

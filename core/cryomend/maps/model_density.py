@@ -26,7 +26,7 @@ _RIPPLE_MARGIN_IN_RESOLUTIONS = 3.0
 
 
 def form_factor(element: str, s2: np.ndarray) -> np.ndarray:
-    """Σ a exp(-b s²/4) with the coefficients of International Tables C, 4.3.2.2. Untabulated elements count as carbon."""
+    """Σ a exp(-b s²/4) from International Tables C, 4.3.2.2. Untabulated elements count as carbon."""
     table = gemmi.Element(element if 0 < gemmi.Element(element).atomic_number <= 98 else "C").c4322
     return np.asarray(sum(a * np.exp(-b / 4 * s2) for a, b in zip(table.a, table.b, strict=True)))
 
@@ -80,7 +80,7 @@ def structure_factors(model: Model, box: FourierBox) -> np.ndarray:
 
 
 def model_density(model: Model, grid: DensityMap, resolution: float) -> DensityMap:
-    """The model's density on `grid`, cut at `resolution`, with zero for empty space. Atoms outside do not wrap round."""
+    """The model's density on `grid`, cut at `resolution`, with zero for empty space. Nothing wraps round."""
     margin = _RIPPLE_MARGIN_IN_RESOLUTIONS * resolution
     last = grid.origin + grid.voxel * grid.values.shape
     model = model.keep_atoms(((model.xyz > grid.origin - margin) & (model.xyz < last + margin)).all(1))

@@ -1,0 +1,48 @@
+"""A map and a model's structure factors, put on one scale shell by shell inside a mask."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from cryomend.maps.density_map import DensityMap
+from cryomend.maps.fourier import FourierBox, ratio
+from cryomend.maps.masks import inside_map, soft_mask
+
+_MASK_RADIUS, _MASK_EDGE = 2.5, 2.5
+_MARGIN = 6.0
+
+
+class ScaledMap:
+    """The map round `xyz` with the same power in every shell, so that neither its scale nor its sharpening matters.
+
+    `compare` fits observed = scale(s) × calculated + noise(s) near the atoms, and ignores what lies further away.
+    The box also holds the atoms `with_context`.
+    """
+
+    def __init__(self, density: DensityMap, resolution: float, xyz: np.ndarray, with_context: np.ndarray) -> None:
+        grid = density.around(np.concatenate([xyz, with_context]), _MARGIN)
+        self.box = box = FourierBox(grid, resolution)
+        self.mask = soft_mask(grid, xyz, _MASK_RADIUS, _MASK_EDGE) * inside_map(grid, density)
+        self.filled = float(np.mean(self.mask**2))
+        """The share of the box that the mask takes up."""
+        self.observed = box.transform(grid.values)
+        for _ in range(2):  # the mask leaks strong shells into weak ones until the spectrum is flat
+            power = box.power(self.masked(self.observed))
+            step = ratio(np.ones_like(power), np.sqrt(np.maximum(power, 1e-12 * power.max())))
+            self.observed = self.observed * np.exp(box.interpolate(np.log(np.maximum(step, 1e-30))))
+        self._masked_observed = self.masked(self.observed)
+
+    def masked(self, coefficients: np.ndarray) -> np.ndarray:
+        values = self.box.synthesise(coefficients)
+        values -= np.vdot(values, self.mask) / max(self.mask.sum(), 1)
+        return self.box.transform(values * self.mask)
+
+    def compare(self, calculated: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The scale for each coefficient, and the masked coefficients of what is left unexplained."""
+        box = self.box
+        amplitude = np.sqrt(box.power(calculated))
+        normaliser = np.exp(-box.interpolate(np.log(np.maximum(amplitude, 1e-30))))
+        observed, model = self._masked_observed, self.masked(calculated * normaliser)
+        agreement = np.maximum(ratio(box.cross_power(observed, model), box.power(model)), 0)
+        factor = box.interpolate(agreement)
+        return factor * normaliser, observed - factor * model

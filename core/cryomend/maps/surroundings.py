@@ -1,0 +1,19 @@
+"""The atoms that symmetry puts beside a model."""
+
+import numpy as np
+from scipy.spatial import cKDTree
+
+
+def with_neighbouring_copies(xyz: np.ndarray, operators: np.ndarray, reach: float) -> tuple[np.ndarray, np.ndarray]:
+    """`xyz` followed by the symmetry copies of atoms that come within `reach` of it, and the source atom of each."""
+    positions, sources = [xyz], [np.arange(len(xyz))]
+    if len(operators) > 1:
+        tree = cKDTree(xyz)
+        low, high = xyz.min(0) - reach, xyz.max(0) + reach
+        for operator in operators[1:]:
+            moved = xyz @ operator[:3, :3].T + operator[:3, 3]
+            near = np.flatnonzero(((moved > low) & (moved < high)).all(1))
+            near = near[np.isfinite(tree.query(moved[near], distance_upper_bound=reach)[0])]
+            positions.append(moved[near])
+            sources.append(near)
+    return np.concatenate(positions), np.concatenate(sources)
