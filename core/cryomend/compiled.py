@@ -17,6 +17,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Everything in LLVM's "fast" but the promise that no value is NaN or infinite.
 _FAST_MATH = {"nsz", "arcp", "contract", "afn", "reassoc"}
+_OPTIONS: dict[str, Any] = {"fastmath": _FAST_MATH, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
 def cache_folder() -> Path:
@@ -25,25 +26,32 @@ def cache_folder() -> Path:
 
 def kernel(function: Function) -> Function:
     """Compile `function` on its first call."""
-    compiled = numba.njit(function, nogil=True, fastmath=_FAST_MATH, error_model="numpy", no_cfunc_wrapper=True)
+    return _cached(function, counts_references=True)
+
+
+def bare_kernel(function: Function) -> Function:
+    """A kernel that allocates no array. It counts no references, so it compiles sooner and threads do not contend."""
+    return _cached(function, counts_references=False)
+
+
+def routine(function: Function) -> Function:
+    """Compile a `function` that only bare kernels call."""
+    return numba.njit(function, _nrt=False, no_cpython_wrapper=True, **_OPTIONS)
+
+
+def inline(function: Function) -> Function:
+    """Compile a small `function`, which only kernels call, into its callers."""
+    return numba.njit(function, forceinline=True, no_cpython_wrapper=True, **_OPTIONS)
+
+
+def _cached(function: Function, counts_references: bool) -> Function:
+    compiled = numba.njit(function, nogil=True, _nrt=counts_references, **_OPTIONS)
     users_folder = numba.config.CACHE_DIR
     numba.config.CACHE_DIR = str(cache_folder() / _fingerprint(function.__module__))
     with contextlib.suppress(RuntimeError):  # no folder is writable, so each run compiles
         compiled.enable_caching()
     numba.config.CACHE_DIR = users_folder
     return compiled
-
-
-def inline(function: Function) -> Function:
-    """Compile a small `function`, which only kernels call, into its callers."""
-    return numba.njit(
-        function,
-        fastmath=_FAST_MATH,
-        error_model="numpy",
-        forceinline=True,
-        no_cfunc_wrapper=True,
-        no_cpython_wrapper=True,
-    )
 
 
 @cache
