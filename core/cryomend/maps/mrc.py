@@ -12,7 +12,7 @@ import numpy as np
 from mrcfile.dtypes import HEADER_DTYPE
 
 from cryomend.errors import InputError
-from cryomend.files import PathLike, atomic_path, reading
+from cryomend.files import PathLike, atomic_path, plain_suffix, reading
 from cryomend.maps.density_map import DensityMap, check_finite
 
 MAP_SUFFIXES = (".mrc", ".map", ".ccp4", ".mrcs", ".msk", ".rec")
@@ -28,6 +28,11 @@ _IMOD_STAMP = 1146047817
 
 class UnknownVoxelSize(InputError):
     """The header gives no usable voxel size, so the user must."""
+
+
+def is_map(path: PathLike) -> bool:
+    """Whether a file is named like a map."""
+    return plain_suffix(path) in MAP_SUFFIXES
 
 
 def read_map(path: PathLike, voxel_size: float | None = None) -> DensityMap:

@@ -1,29 +1,103 @@
 """PDB and mmCIF files, in and out."""
 
+from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 
-import gemmi
 import numpy as np
 
-from cryomend.files import PathLike, plain_suffix, read_text, write_text
+from cryomend.errors import InputError
+from cryomend.files import PathLike, check_output, plain_suffix, read_text, write_text
 from cryomend.model.convert import from_gemmi, to_gemmi
+from cryomend.model.dialects import distinct_atoms, distinct_chains, standard_names
+from cryomend.model.export import beyond_pdb_format, mmcif_text, pdb_text
+from cryomend.model.metadata import lasting_records, symmetry_operators
 from cryomend.model.model import Model
+from cryomend.model.parsing import parse
 
-__all__ = ["from_gemmi", "read_model", "to_gemmi", "write_model"]
+__all__ = ["check_model_output", "from_gemmi", "is_model", "read_model", "to_gemmi", "write_model"]
+
+MAX_ATOMS = 3_000_000
+MAX_BYTES = 1 << 29
+_PDB_SUFFIXES = (".pdb", ".ent")
+MODEL_SUFFIXES = (".cif", ".mmcif", ".pdbx", *_PDB_SUFFIXES)
+_MAX_COORDINATE = 1e5
+
+
+def is_model(path: PathLike) -> bool:
+    """Whether a file is named like a model. The PDB's assembly files end in .pdb1, .pdb2 and so on."""
+    return plain_suffix(path).rstrip("0123456789") in MODEL_SUFFIXES
 
 
 def read_model(path: PathLike) -> Model:
-    structure = gemmi.read_structure_string(read_text(path), format=gemmi.CoorFormat.Detect)
-    structure.name = Path(path).name
-    structure.setup_entities()
-    return from_gemmi(structure)
+    """The first model in a PDB or mmCIF file, which may be compressed. Choices made are in `header.notes`."""
+    text = read_text(path, MAX_BYTES)
+    _check_size(text.count("\nATOM") + text.count("\nHETATM"), path)
+    structure, records = parse(text, str(path))
+    if not len(structure) or not structure[0].count_atom_sites():
+        raise InputError(f"{path} holds no atoms. Give a model in PDB or mmCIF format.")
+    _check_size(structure[0].count_atom_sites(), path)
+    notes = [f"{Path(path).name} holds {len(structure)} models. The first is used."] if len(structure) > 1 else []
+    del structure[1:]
+    try:
+        structure.setup_entities()
+        model = from_gemmi(structure)
+        operators, metadata = symmetry_operators(structure), lasting_records(records)
+    except (RuntimeError, ValueError) as error:
+        raise InputError(f"{path} cannot be used ({error}). Export it again.") from None
+    _check_numbers(model, path)
+
+    residues = [(part, residue) for part, chain in enumerate(structure[0]) for residue in chain if len(residue)]
+    parts, segments = np.array([part for part, _ in residues]), [residue.segment for _, residue in residues]
+    model, renamings = distinct_chains(distinct_atoms(standard_names(model), str(path)), parts, segments)
+    occupancy = np.nan_to_num(model.occupancy, nan=1.0).clip(0, 1)
+    if not occupancy.any():
+        occupancy += 1
+        notes.append("Every occupancy is 0, and is taken as 1.")
+    header = replace(
+        model.header, name=Path(path).name, notes=(*notes, *renamings), operators=operators, metadata=metadata
+    )
+    model = replace(model, b=np.nan_to_num(model.b, posinf=0, neginf=0), occupancy=occupancy, header=header)
+    _, first, chain = np.unique(model.chain, return_index=True, return_inverse=True)
+    return model.take_residues(np.argsort(first[chain], kind="stable"))
+
+
+def check_model_output(path: PathLike, model: Model | None = None, inputs: Iterable[PathLike] = ()) -> None:
+    """Refuse, before any work, a path that `model` could not be saved to."""
+    if plain_suffix(path) not in MODEL_SUFFIXES:
+        raise InputError(f"Cannot tell the format of {path} from its name. End it in .cif or .pdb.")
+    check_output(path, inputs)
+    if model is not None and plain_suffix(path) in _PDB_SUFFIXES and (excess := beyond_pdb_format(model)):
+        raise InputError(f"Cannot write {path}: the PDB format has no room for {excess}. End the name in .cif.")
 
 
 def write_model(
     model: Model, path: PathLike, resolution: float | None = None, operators: np.ndarray | None = None
 ) -> tuple[str, ...]:
-    structure = to_gemmi(model)
-    structure.setup_entities()
-    pdb = plain_suffix(path) == ".pdb"
-    write_text(path, structure.make_pdb_string() if pdb else structure.make_mmcif_document().as_string())
-    return ()
+    """Write atomically, in the format that the extension names. Returns notes on names that had to change.
+
+    With `resolution` the file records a refinement against a cryo-EM map. With `operators`, (copies, 4, 4) and the
+    identity first, it records `model` as one unit of an assembly.
+    """
+    if not model.atom_count or not np.isfinite(model.xyz).all():
+        raise InputError(f"Cannot write {path}: the model has no atoms, or coordinates that are not numbers.")
+    check_model_output(path, model)
+    if plain_suffix(path) in _PDB_SUFFIXES:
+        text, notes = pdb_text(model, resolution, operators)
+    else:
+        text, notes = mmcif_text(model, resolution, operators), ()
+    write_text(path, text)
+    return notes
+
+
+def _check_size(atoms: int, path: PathLike) -> None:
+    if atoms > MAX_ATOMS:
+        raise InputError(f"{path} has {atoms:,} atoms, over the limit of {MAX_ATOMS:,}. Give one unit, with symmetry.")
+
+
+def _check_numbers(model: Model, path: PathLike) -> None:
+    for atom in np.flatnonzero(~(np.abs(model.xyz) < _MAX_COORDINATE).all(1))[:1]:
+        raise InputError(
+            f"{path}: atom {model.atom_name[atom]} of {model.label(model.residue_of_atom[atom])} is at "
+            f"{model.xyz[atom].tolist()}, which is not a position. Delete it, or export the model again."
+        )

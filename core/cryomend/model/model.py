@@ -108,6 +108,15 @@ class Model:
     def keep_residues(self, keep: np.ndarray) -> Model:
         return self.keep_atoms(keep[self.residue_of_atom])
 
+    def take_residues(self, residues: np.ndarray) -> Model:
+        """The residues with these indices, in this order."""
+        sizes = np.diff(self.residue_start)[residues]
+        start = np.append(0, np.cumsum(sizes))
+        atoms = np.arange(start[-1]) + np.repeat(self.residue_start[residues] - start[:-1], sizes)
+        fields = {name: getattr(self, name)[atoms] for name in ATOM_FIELDS}
+        fields |= {name: getattr(self, name)[residues] for name in RESIDUE_FIELDS}
+        return replace(self, residue_start=start, **fields)
+
 
 def concatenate(models: Sequence[Model]) -> Model:
     """The residues of `models` in turn, with all their links and sequences. Chain names are left as they are."""

@@ -1,0 +1,116 @@
+"""The text of a PDB or mmCIF file, checked and mended where gemmi alone would misread it."""
+
+import re
+
+import gemmi
+
+from cryomend.errors import InputError
+
+_CIF_START = re.compile(r"^[ \t]*(?:data_\S*\s|_atom_site\.)", re.IGNORECASE | re.MULTILINE)
+_CIF_BLOCK = re.compile(r"^[ \t]*data_", re.IGNORECASE | re.MULTILINE)
+_LINE_NUMBER = re.compile(r" *[0-9]{2,}|   [0-9]")
+# Columns that gemmi insists on and small programs leave out, with the column or the value to stand in.
+_NEEDED_COLUMNS = {
+    "type_symbol": "X",
+    "label_alt_id": ".",
+    "label_asym_id": "auth_asym_id",
+    "label_atom_id": "auth_atom_id",
+    "label_comp_id": "auth_comp_id",
+    "label_seq_id": ".",
+}
+
+
+def parse(text: str, name: str) -> tuple[gemmi.Structure, gemmi.cif.Block]:
+    """The structure in `text`, with the parts of each chain apart, and the file's records as an mmCIF block."""
+    try:
+        if _CIF_START.search(text):
+            block = _coordinate_block(text, name)
+            return gemmi.make_structure_from_block(block), block
+        structure = gemmi.read_pdb_string(_tidy_pdb(text, name), split_chain_on_ter=True)
+        structure.setup_entities()
+        return structure, structure.make_mmcif_headers()
+    except (RuntimeError, ValueError, IndexError) as error:
+        cause = " ".join(str(error).split())[:200]
+        raise InputError(f"{name} is damaged or truncated ({cause}). Copy or export it again.") from None
+
+
+def _tidy_pdb(text: str, name: str) -> str:
+    lines: list[str] = []
+    seen: set[str] = set()
+    residue, residue_line, width, old_style = "", 0, 0, None
+    for number, line in enumerate(text.encode("ascii", "replace").decode().split("\n"), 1):
+        record = line[:6].upper()
+        if record.startswith(("ATOM", "HETATM")):
+            if old_style is None:  # until 1996, columns 73 to 80 held the entry's id and a line number
+                old_style = bool(_LINE_NUMBER.fullmatch(line[76:80]))
+            _check_coordinates(line, number, name)
+            if line[20:27] != residue:
+                residue, residue_line = line[20:27], len(lines)
+                atoms_here: set[str] = set()
+            # gemmi would pour a second chain with the same name and numbers into the first one's residues.
+            atom = line[12:17] + residue
+            if atom in seen and atom not in atoms_here:
+                lines.insert(residue_line, "TER")
+                seen = set(atoms_here)
+            seen.add(atom)
+            atoms_here.add(atom)
+            previous_width, width = width, len(line.rstrip())
+            if not re.fullmatch(r"[0-9][+-]|[+-][0-9]", line[78:80]):  # not a charge
+                line = line[:78]
+        elif record.startswith(("TER", "MODEL")):
+            seen, residue = set(), ""
+        elif record.startswith(("CRYST1", "SCALE", "ORIGX", "ANISOU", "CONECT")):
+            continue  # never used, so they may not stop the reading
+        lines.append(line)
+    if lines and lines[-1][:6].upper().startswith(("ATOM", "HETATM")) and width < min(previous_width, 66):
+        raise InputError(f"{name} is truncated: it stops in the middle of its last atom. Copy or export it again.")
+    return "\n".join([line[:72] for line in lines] if old_style else lines) + "\n"
+
+
+def _check_coordinates(line: str, number: int, name: str) -> None:
+    try:
+        _ = float(line[30:38]), float(line[38:46]), float(line[46:54]), line[53], int(line[22:26], 36)
+    except (ValueError, IndexError):
+        raise InputError(
+            f"{name}, line {number}: columns 23 to 54 should hold a residue number and x, y and z, but hold "
+            f"{line[22:54]!r}. The file is truncated or its columns are shifted: export it again."
+        ) from None
+
+
+def _coordinate_block(text: str, name: str) -> gemmi.cif.Block:
+    document = gemmi.cif.read_string(text if _CIF_BLOCK.search(text) else f"data_model\n{text}")
+    for block in document:
+        if coordinates := block.find_values("_atom_site.Cartn_x"):
+            _complete_columns(block, len(coordinates))
+            return block
+    raise InputError(f"{name} holds no atoms (no _atom_site table). Give a coordinate file, not restraints or data.")
+
+
+def _complete_columns(block: gemmi.cif.Block, count: int) -> None:
+    if all(block.find_values(f"_atom_site.{column}") for column in (*_NEEDED_COLUMNS, "id", "auth_seq_id")):
+        numbers = block.find_values("_atom_site.auth_seq_id")
+        if "." not in numbers and "?" not in numbers:
+            return
+    table = block.get_mmcif_category("_atom_site.", raw=True)
+    table.setdefault("id", [str(serial + 1) for serial in range(count)])
+    for column, substitute in _NEEDED_COLUMNS.items():
+        table.setdefault(column, table.get(substitute) or [substitute if len(substitute) == 1 else "."] * count)
+    table["auth_seq_id"] = _residue_numbers(table)
+    block.set_mmcif_category("_atom_site.", table, raw=True)
+
+
+def _residue_numbers(table: dict[str, list[str]]) -> list[str]:
+    """The author's numbers, else the labels, else new ones: label columns do not number ligands and waters."""
+    authors = table.get("auth_seq_id", table["label_seq_id"])
+    numbers = [a if not gemmi.cif.is_null(a) else b for a, b in zip(authors, table["label_seq_id"], strict=True)]
+    last = max((int(number) for number in numbers if number.isdigit()), default=0)
+    residue, atoms = None, set[tuple[str, str]]()
+    for row, number in enumerate(numbers):
+        if gemmi.cif.is_null(number):
+            here = table["label_asym_id"][row], table["label_comp_id"][row]
+            atom = table["label_atom_id"][row], table["label_alt_id"][row]
+            if here != residue or atom in atoms:
+                residue, atoms, last = here, set(), last + 1
+            atoms.add(atom)
+            numbers[row] = str(last)
+    return numbers
