@@ -84,6 +84,16 @@ class FourierBox:
         return self._positions[shape]
 
 
+def resolution_at(frequency: np.ndarray, curve: np.ndarray, threshold: float) -> float | None:
+    """Where a curve that has been above `threshold` first falls below it, in ångströms. None if it never does."""
+    above = curve >= threshold
+    falls = np.flatnonzero(above[:-1] & ~above[1:])
+    if not len(falls):
+        return None
+    shells = [falls[0] + 1, falls[0]]
+    return float(1 / np.interp(threshold, curve[shells], frequency[shells]))
+
+
 def ratio(top: np.ndarray, bottom: np.ndarray) -> np.ndarray:
     """top / bottom, and 0 where `bottom` is not positive."""
     return np.divide(top, bottom, out=np.zeros(np.shape(top)), where=bottom > 0)

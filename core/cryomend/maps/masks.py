@@ -51,6 +51,14 @@ def burial(xyz: np.ndarray) -> np.ndarray:
     return ndimage.map_coordinates(smooth, index.T, order=1) / (_BURIAL_VOXEL**3 * _HEAVY_ATOMS_PER_CUBIC_ANGSTROM)
 
 
+def taper(support: np.ndarray, voxel: np.ndarray, edge: float = SOFT_EDGE) -> np.ndarray:
+    """0 outside `support`, rising as a cosine to 1 over `edge` inside it."""
+    if support.all():
+        return np.ones(support.shape, np.float32)
+    depth = np.minimum(ndimage.distance_transform_edt(support, voxel) / edge, 1).astype(np.float32)
+    return 0.5 - 0.5 * np.cos(np.float32(np.pi) * depth)
+
+
 def inside_map(grid: DensityMap, density: DensityMap) -> np.ndarray:
     """True for the voxels of a box cut from `density` that it really covers."""
     first = np.rint((grid.origin - density.origin) / grid.voxel).astype(int)

@@ -51,6 +51,8 @@ class Scatterers:
         self._shape = tuple(next_fast_len(int(count), real=True) for count in samples)
         self._spacing = box.cell / self._shape
         self._carbon = form_factor("C", box.s2)
+        self.mean_density = np.float32(self.weight.sum() * form_factor("C", np.zeros(())) / box.cell.prod())
+        """F(000) over the volume, which the box's coefficients leave out."""
 
     def structure_factors(self, xyz: np.ndarray, b: np.ndarray) -> np.ndarray:
         """Σ occupancy f(s) exp(-B s²/4) exp(-2πi s·(x - origin)) for each of the box's coefficients."""
@@ -89,7 +91,7 @@ def model_density(model: Model, grid: DensityMap, resolution: float) -> DensityM
     box = FourierBox(grid.around(model.xyz, margin), resolution)
     atoms = Scatterers(box, model.element, model.occupancy)
     density = box.to_map(atoms.structure_factors(model.xyz, model.b), "model")
-    density.values[...] += atoms.weight.sum() * form_factor("C", np.zeros(())) / box.cell.prod()
+    density.values[...] += atoms.mean_density
     return density.box(np.rint((grid.origin - density.origin) / grid.voxel).astype(int), np.array(grid.values.shape))
 
 

@@ -44,8 +44,8 @@ def fit_b_factors(
 ) -> Model:
     """The model with the B factors that best explain the map. Residues that `settings` freezes keep theirs.
 
-    The differences between atoms depend on neither the input's B column nor the map's scale and sharpening. One constant
-    is then added, to give the best masked correlation with the map as it is. Hydrogens take the B of their nearest atom.
+    Differences between atoms depend on neither the input's B column nor the map's scale and sharpening. One constant
+    is then added, for the best masked correlation with the map as it is. Hydrogens take the B of the nearest atom.
     """
     settings = settings or Settings()
     movable = np.ones(model.atom_count, bool) if settings.movable is None else settings.movable[model.residue_of_atom]
