@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from cryomend.errors import InputError
+
+VOXEL_RANGE = (0.01, 1000.0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,6 +22,13 @@ class DensityMap:
     name: str = ""
     other_origin: np.ndarray | None = None
     """Where the file's start indices put the map, if they contradict its ORIGIN record."""
+
+    def with_voxel_size(self, size: float) -> DensityMap:
+        """The same voxels at another spacing. Coordinate zero keeps its place among them."""
+        check_voxel_size(size)
+        scale = size / self.voxel
+        other = None if self.other_origin is None else self.other_origin * scale
+        return replace(self, voxel=np.full(3, float(size)), origin=self.origin * scale, other_origin=other)
 
     def box(self, first: np.ndarray, shape: np.ndarray) -> DensityMap:
         """A float32 copy of `shape` voxels from index `first`, with zeros where the map does not reach."""
@@ -45,3 +54,8 @@ def check_finite(values: np.ndarray, name: str) -> None:
             f"{name or 'The map'} holds values that are not numbers (NaN or infinity), so the program that made it "
             "failed. Make the map again, or set those voxels to zero."
         )
+
+
+def check_voxel_size(size: float) -> None:
+    if not VOXEL_RANGE[0] <= size <= VOXEL_RANGE[1]:
+        raise InputError(f"A voxel size of {size} Å is not possible. Give ångströms per voxel, such as 1.06.")

@@ -13,7 +13,7 @@ from mrcfile.dtypes import HEADER_DTYPE
 
 from cryomend.errors import InputError
 from cryomend.files import PathLike, atomic_path, plain_suffix, reading
-from cryomend.maps.density_map import DensityMap, check_finite
+from cryomend.maps.density_map import VOXEL_RANGE, DensityMap, check_finite, check_voxel_size
 
 MAP_SUFFIXES = (".mrc", ".map", ".ccp4", ".mrcs", ".msk", ".rec")
 MAX_VOXELS = 1280**3
@@ -21,7 +21,6 @@ MAPPED_FROM_VOXELS = 320**3
 """From this size on, a map is read from the disk only where it is used."""
 
 _MAX_RESAMPLED_VOXELS = 512**3
-_VOXEL_RANGE = (0.01, 1000.0)
 _TYPE_OF_MODE = {0: "i1", 1: "i2", 2: "f4", 6: "u2", 12: "f2"}
 _IMOD_STAMP = 1146047817
 
@@ -37,8 +36,8 @@ def is_map(path: PathLike) -> bool:
 
 def read_map(path: PathLike, voxel_size: float | None = None) -> DensityMap:
     """The map in a file, which may be compressed. `voxel_size`, in ångströms, overrides the header's."""
-    if voxel_size is not None and not _VOXEL_RANGE[0] <= voxel_size <= _VOXEL_RANGE[1]:
-        raise InputError(f"A voxel size of {voxel_size} Å is not possible. Give ångströms per voxel, such as 1.06.")
+    if voxel_size is not None:
+        check_voxel_size(voxel_size)
     with reading(path) as stream:
         header = _read_header(stream, path)
         # The x, y and z axes as positions among the file's columns, rows and sections.
@@ -125,7 +124,7 @@ def _voxel_and_origin(header: Any, voxel_size: float | None, path: PathLike) -> 
     cell, origin = np.array(header["cella"].tolist()), np.array(header["origin"].tolist())
     with np.errstate(all="ignore"):
         voxel = cell / np.array([header["mx"], header["my"], header["mz"]])
-    known = ((_VOXEL_RANGE[0] <= voxel) & (voxel <= _VOXEL_RANGE[1])).all()
+    known = ((VOXEL_RANGE[0] <= voxel) & (voxel <= VOXEL_RANGE[1])).all()
     if not (np.abs(origin) < 1e6).all():  # in CCP4 files these bytes are unused, and may hold anything
         origin = np.zeros(3)
     if voxel_size is not None:

@@ -22,7 +22,7 @@ def parse_fasta(text: str, source: str = "The sequence", gaps: bool = False) -> 
             letters = re.sub(r"[\s0-9]", "", line).replace(".", "-")  # database pages number their lines
             if wrong := re.search(r"[^A-Za-z*:/-]", letters):
                 raise InputError(
-                    f"{source}, line {number}: {wrong[0]!r} is not an amino acid. Give one-letter codes in FASTA format."
+                    f"{source}, line {number}: {wrong[0]!r} is not an amino acid. Give one-letter codes, as in FASTA."
                 )
             if not records:
                 records.append(("", []))

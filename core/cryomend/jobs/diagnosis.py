@@ -1,0 +1,102 @@
+"""Why a model does not fit its map."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from cryomend.errors import PlacementError
+from cryomend.maps.correlation import cc_mask
+from cryomend.maps.density_map import DensityMap
+from cryomend.model.model import Model
+
+if TYPE_CHECKING:
+    from cryomend.jobs.inputs import Inputs
+
+# Set by eye: starts from distant homologs have a CC_mask of 0.3 to 0.6, and a model in the wrong place about 0.
+_NO_FIT, POOR_FIT, _GOOD_FIT = 0.1, 0.25, 0.45
+_MOSTLY_OUTSIDE = 0.25
+_SCALES = (0.25, 4.0)
+_SAMPLED_ATOMS = 1000
+_CONTRAST_STEP = 2.5  # Å: from the middle of a chain into the gap beside it
+
+
+@dataclass(frozen=True)
+class Misfit:
+    message: str
+    voxel_size: float | None = None
+    """The size at which the model would fit, if that is the cause."""
+    fatal: bool = True
+    """Whether scores and local repairs would be meaningless."""
+
+
+def check_fit(model: Model, density: DensityMap, resolution: float, correlation: float | None = None) -> Misfit | None:
+    """What is wrong with the model's place in the map, if anything. `correlation` is its CC_mask, if known."""
+    model = replace(model, b=np.full(model.atom_count, typical_b(resolution)))
+    if correlation is None or correlation < POOR_FIT:
+        correlation = cc_mask(model, density, resolution)
+    if correlation >= _GOOD_FIT:
+        return None
+    name, voxel = density.name or "the map", float(density.voxel.mean())
+    size = voxel * _best_scale(model, density)
+    if abs(size / voxel - 1) > 0.005 and 2 * size < 1.6 * resolution:
+        rescaled = cc_mask(model, density.with_voxel_size(size), max(resolution, 2 * size))
+        if rescaled > max(_GOOD_FIT, correlation + 0.2):
+            return Misfit(
+                f"The voxel size of {name} looks wrong. At {voxel:.4g} Å the model's correlation is "
+                f"{correlation:.2f}, and at {size:.4g} Å it is {rescaled:.2f}. Give the true size, such as "
+                f"--voxel-size {size:.4g}.",
+                float(f"{size:.4g}"),
+            )
+    if correlation >= POOR_FIT:
+        return None
+    index = (model.xyz - density.origin) / density.voxel
+    if ((index >= 0) & (index <= np.array(density.values.shape) - 1)).all(1).mean() < _MOSTLY_OUTSIDE:
+        distance = np.linalg.norm((index.mean(0) - np.array(density.values.shape) / 2) * density.voxel)
+        return Misfit(f"The model lies outside {name}, {distance:.0f} Å from its centre. Dock it first.")
+    fatal = correlation < _NO_FIT
+    return Misfit(
+        f"The model {'does not fit' if fatal else 'barely fits'} {name}: their correlation is {correlation:.2f}. "
+        "Dock it first. If that fails, the map may be mirrored or of another molecule, or its voxel size wrong.",
+        fatal=fatal,
+    )
+
+
+def require_fit(inputs: Inputs) -> tuple[str, ...]:
+    """For jobs that do not dock: refuse a model that is not in its density, and note one that barely is."""
+    misfit = check_fit(inputs.model, inputs.density, inputs.resolution)
+    if misfit and misfit.fatal:
+        raise PlacementError(misfit.message)
+    return (misfit.message,) if misfit else ()
+
+
+def typical_b(resolution: float) -> float:
+    """The B that leaves about a third of the amplitude at `resolution`, for atoms that have none of their own."""
+    return 4.4 * resolution**2
+
+
+def _best_scale(model: Model, density: DensityMap) -> float:
+    """The factor on the voxel size that puts atoms on the most density, compared with points just beside them."""
+    random = np.random.default_rng(0)
+    xyz = random.permutation(model.xyz[model.element != "H"])[:_SAMPLED_ATOMS]
+    if not len(xyz):
+        return 1.0
+    step = random.normal(size=xyz.shape)
+    step *= _CONTRAST_STEP / np.linalg.norm(step, axis=1, keepdims=True)
+    points = np.stack([xyz, xyz + step, xyz - step]) / density.voxel
+
+    def contrast(scale: float) -> float:
+        index = np.rint(points / scale - density.origin / density.voxel).astype(int)
+        inside = ((index >= 0) & (index < density.values.shape)).all((0, 2))
+        return float(density.values[tuple(index[:, inside].T)].astype(float).sum(0) @ (2, -1, -1))
+
+    # Only scales that keep the model's centre in the box can fit, and a step moves no atom by over an ångström.
+    spacing = 1 / np.clip(np.linalg.norm(xyz, axis=1).max(), 50, 1000)
+    scales = np.exp(np.arange(*np.log(_SCALES), spacing))
+    centre = (xyz.mean(0) / scales[:, None] - density.origin) / density.voxel
+    scales = scales[((centre >= 0) & (centre < density.values.shape)).all(1)]
+    best = max(scales, key=contrast, default=1.0)
+    fine = best * np.exp(np.linspace(-spacing, spacing, 21))
+    return float(fine[np.argmax([contrast(scale) for scale in fine])])
