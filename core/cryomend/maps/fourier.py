@@ -78,6 +78,11 @@ class FourierBox:
         """A curve given by shell, read at each coefficient."""
         return np.interp(self.s2, self.frequency**2, per_shell).astype(np.float32)
 
+    def amplitude(self, coefficients: np.ndarray) -> np.ndarray:
+        """The RMS amplitude round each coefficient: smooth in 1/d, and never 0."""
+        power = self.power(coefficients)
+        return np.exp(0.5 * self.interpolate(np.log(np.maximum(power, 1e-12 * power.max() + 1e-40))))
+
     def _position(self, shape: tuple[int, ...]) -> np.ndarray:
         if shape not in self._positions:
             self._positions[shape] = np.ravel_multi_index(self.hkl, (*shape[:2], shape[2] // 2 + 1), mode="wrap")

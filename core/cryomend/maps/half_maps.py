@@ -9,13 +9,15 @@ from scipy import ndimage
 
 from cryomend.maps.density_map import DensityMap
 from cryomend.maps.fourier import FourierBox, ratio, resolution_at
-from cryomend.maps.masks import SOFT_EDGE, SOFT_RADIUS, soft_mask, taper
+from cryomend.maps.masks import SOFT_EDGE, SOFT_RADIUS, apply_mask, soft_mask, taper
 from cryomend.maps.resample import on_grid
 from cryomend.model.model import Model
 
 THRESHOLD = 0.143
-_RANDOMISE_BELOW = 0.8  # as in RELION
+# RELION starts where the unmasked FSC falls to 0.8. This is about the same shell, and is found in masked maps too.
+_RANDOMISE_BELOW = 0.97
 _ALL_FROM_THE_MASK = 0.8
+_TIGHT_SHARE = 0.01
 _ENVELOPE_SIGMA, _ENVELOPE_LEVEL = 3.0, 0.25
 
 
@@ -23,11 +25,13 @@ _ENVELOPE_SIGMA, _ENVELOPE_LEVEL = 3.0, 0.25
 class HalfMapFsc:
     frequency: np.ndarray
     fsc: np.ndarray
+    masked_before: bool = False
+    """Whether the maps came with a tight mask, which flatters the curve by more than can be corrected."""
 
     @property
     def resolution(self) -> float | None:
-        """Where the curve falls to 0.143. None if it never does, or never rises above it."""
-        return resolution_at(self.frequency, self.fsc, THRESHOLD)
+        """Where the curve falls to 0.143. None if it never does, or if the maps' own mask may have set the place."""
+        return None if self.masked_before else resolution_at(self.frequency, self.fsc, THRESHOLD)
 
     def at(self, frequency: np.ndarray) -> np.ndarray:
         return np.clip(np.interp(frequency, self.frequency, self.fsc), 0, 1)
@@ -46,8 +50,10 @@ def masked_half_map_fsc(first: DensityMap, second: DensityMap, mask: np.ndarray)
     Where both maps are zero they were masked before, so `mask` is brought down to zero short of that edge.
     """
     box = FourierBox(first, 2 * float(first.voxel.max()))
-    mask = mask * taper((first.values != 0) | (second.values != 0) | (mask == 0), first.voxel)
-    fsc = box.fsc(box.transform(first.values * mask), box.transform(second.values * mask))
+    support = (first.values != 0) | (second.values != 0) | (mask == 0)
+    masked_before = bool(mask[~support].sum() > _TIGHT_SHARE * mask.sum())
+    mask = mask * taper(support, first.voxel)
+    fsc = box.fsc(*(box.transform(apply_mask(half.values, mask)) for half in (first, second)))
     falling = np.flatnonzero((fsc < _RANDOMISE_BELOW) & (np.maximum.accumulate(fsc) >= _RANDOMISE_BELOW))
     if len(falling):
         random, outer = np.random.default_rng(0), box.shell >= falling[0]
@@ -55,12 +61,12 @@ def masked_half_map_fsc(first: DensityMap, second: DensityMap, mask: np.ndarray)
         for half in (first, second):
             coefficients = box.transform(half.values)
             coefficients[outer] *= np.exp(2j * np.pi * random.random(outer.sum(), np.float32))
-            scrambled.append(box.transform((box.synthesise(coefficients) + half.values.mean()) * mask))
+            scrambled.append(box.transform(apply_mask(box.synthesise(coefficients), mask)))
         lent = np.maximum(box.fsc(*scrambled), 0)
         corrected = np.where(lent < _ALL_FROM_THE_MASK, ratio(fsc - lent, 1 - lent), 0)
         # The mask smears the onset of the random phases over two shells.
-        fsc[falling[0] + 2 :] = np.maximum(corrected, -1)[falling[0] + 2 :]
-    return HalfMapFsc(box.frequency, fsc)
+        fsc[falling[0] + 2 :] = np.maximum(corrected, np.minimum(fsc, 0))[falling[0] + 2 :]
+    return HalfMapFsc(box.frequency, fsc, masked_before)
 
 
 def weighted_full_map(full: DensityMap, half: HalfMapFsc) -> DensityMap:

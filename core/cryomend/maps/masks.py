@@ -28,6 +28,12 @@ def soft_mask(grid: DensityMap, xyz: np.ndarray, radius: float = SOFT_RADIUS, ed
     return 0.5 + 0.5 * np.cos(beyond * np.float32(np.pi / edge))
 
 
+def apply_mask(values: np.ndarray, mask: np.ndarray) -> np.ndarray:
+    """`values` less their level at the soft edge of `mask`, times the mask, so that an offset cannot print its shape."""
+    edge = mask * (1 - mask)
+    return (values - np.float32(np.sum(values * edge, dtype=float) / max(edge.sum(), 1e-9))) * mask
+
+
 def molecular_mask(grid: DensityMap, xyz: np.ndarray, element: np.ndarray) -> np.ndarray:
     """True where bulk solvent cannot be (Jiang and Brünger 1994)."""
     reached = np.zeros(grid.values.shape, bool)

@@ -27,9 +27,7 @@ class ScaledMap:
         """The share of the box that the mask takes up."""
         self.observed = box.transform(grid.values)
         for _ in range(2):  # the mask leaks strong shells into weak ones until the spectrum is flat
-            power = box.power(self.masked(self.observed))
-            step = ratio(np.ones_like(power), np.sqrt(np.maximum(power, 1e-12 * power.max())))
-            self.observed = self.observed * np.exp(box.interpolate(np.log(np.maximum(step, 1e-30))))
+            self.observed = self.observed / box.amplitude(self.masked(self.observed))
         self._masked_observed = self.masked(self.observed)
 
     def masked(self, coefficients: np.ndarray) -> np.ndarray:
@@ -40,8 +38,7 @@ class ScaledMap:
     def compare(self, calculated: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The scale for each coefficient, and the masked coefficients of what is left unexplained."""
         box = self.box
-        amplitude = np.sqrt(box.power(calculated))
-        normaliser = np.exp(-box.interpolate(np.log(np.maximum(amplitude, 1e-30))))
+        normaliser = 1 / box.amplitude(calculated)
         observed, model = self._masked_observed, self.masked(calculated * normaliser)
         agreement = np.maximum(ratio(box.cross_power(observed, model), box.power(model)), 0)
         factor = box.interpolate(agreement)

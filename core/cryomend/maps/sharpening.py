@@ -10,43 +10,45 @@ from cryomend.maps.model_density import structure_factors
 from cryomend.maps.scaling import ScaledMap
 from cryomend.model.model import Model
 
-_MARGIN = 12.0
+_EXTRA_MARGIN = 6.0
 _LOWEST_TENTH_B = 20.0
 
 
 def sharpened_map(model: Model, density: DensityMap, resolution: float) -> DensityMap:
-    """The map with each shell scaled to the model's amplitude and weighted by its FSC with the model.
+    """The map with each shell scaled to the model's amplitude and weighted by its FSC with the model, in σ.
 
     The model's B factors are lowered together until a tenth lie under 20 Å². The phases are the map's alone.
     """
-    scaled, calculated, _ = _compared(model, density, resolution)
-    box = scaled.box
-    sharpen = np.float32(np.percentile(model.b, 10) - _LOWEST_TENTH_B)
-    weight = (
-        _weight(scaled, calculated) * box.interpolate(np.sqrt(box.power(calculated))) * np.exp(sharpen / 4 * box.s2)
-    )
-    return _in_sigmas(scaled, scaled.observed * weight, "sharpened")
+    return _Comparison(model, density, resolution).sharpened()
 
 
 def difference_map(model: Model, density: DensityMap, resolution: float) -> DensityMap:
-    """The map less the model scaled to it, each shell weighted by its signal, in σ of that difference near the model."""
-    scaled, calculated, scale = _compared(model, density, resolution)
-    return _in_sigmas(scaled, (scaled.observed - scale * calculated) * _weight(scaled, calculated), "difference")
+    """The sharpened map less the model scaled to it, in σ of that difference near the model."""
+    return _Comparison(model, density, resolution).difference()
 
 
-def _compared(model: Model, density: DensityMap, resolution: float) -> tuple[ScaledMap, np.ndarray, np.ndarray]:
-    corners = np.array([model.xyz.min(0) - _MARGIN / 2, model.xyz.max(0) + _MARGIN / 2])
-    scaled = ScaledMap(density, resolution, model.xyz, corners)
-    calculated = structure_factors(model, scaled.box)
-    return scaled, calculated, scaled.compare(calculated)[0]
+class _Comparison:
+    def __init__(self, model: Model, density: DensityMap, resolution: float) -> None:
+        corners = np.array([model.xyz.min(0) - _EXTRA_MARGIN, model.xyz.max(0) + _EXTRA_MARGIN])
+        self.scaled = scaled = ScaledMap(density, resolution, model.xyz, corners)
+        box = scaled.box
+        sharper = replace(model, b=model.b - np.percentile(model.b, 10) + _LOWEST_TENTH_B)
+        self.calculated = structure_factors(sharper, box)
+        masked = scaled.masked(self.calculated)
+        fsc = np.maximum(box.fsc(scaled.masked(scaled.observed), masked), 0)
+        self.weight = box.interpolate(fsc) * box.amplitude(masked)
 
+    def sharpened(self) -> DensityMap:
+        density = self.scaled.box.to_map(self.scaled.observed * self.weight, "sharpened")
+        return self._in_sigmas(density, density.values)
 
-def _weight(scaled: ScaledMap, calculated: np.ndarray) -> np.ndarray:
-    box = scaled.box
-    return box.interpolate(np.maximum(box.fsc(scaled.masked(scaled.observed), calculated), 0))
+    def difference(self) -> DensityMap:
+        explained = self.scaled.compare(self.calculated)[0] * self.calculated
+        density = self.scaled.box.to_map((self.scaled.observed - explained) * self.weight, "difference")
+        return self._in_sigmas(density, density.values - self._mean(density.values))
 
+    def _mean(self, values: np.ndarray) -> np.float32:
+        return np.float32(ratio(np.vdot(values, self.scaled.mask), self.scaled.mask.sum()))
 
-def _in_sigmas(scaled: ScaledMap, coefficients: np.ndarray, name: str) -> DensityMap:
-    density = scaled.box.to_map(coefficients, name)
-    spread = np.sqrt(ratio(np.vdot(density.values**2, scaled.mask), scaled.mask.sum()))
-    return replace(density, values=density.values / np.float32(spread or 1))
+    def _in_sigmas(self, density: DensityMap, values: np.ndarray) -> DensityMap:
+        return replace(density, values=values / (np.sqrt(self._mean((values - self._mean(values)) ** 2)) or 1))

@@ -10,7 +10,7 @@ from cryomend.errors import InputError
 from cryomend.maps.density_map import DensityMap
 from cryomend.maps.fourier import FourierBox, resolution_at
 from cryomend.maps.half_maps import HalfMapFsc, masked_half_map_fsc
-from cryomend.maps.masks import SOFT_EDGE, SOFT_RADIUS, soft_mask
+from cryomend.maps.masks import SOFT_EDGE, SOFT_RADIUS, apply_mask, soft_mask
 from cryomend.maps.model_density import Scatterers
 from cryomend.maps.resample import on_grid
 from cryomend.maps.surroundings import with_neighbouring_copies
@@ -67,10 +67,10 @@ class MaskedModel:
         values = self.box.synthesise(self.calculated) + atoms.mean_density
         self.model_map = replace(self.box.grid, values=values, name="model")
         if len(xyz) > model.atom_count:
-            self.calculated = self.box.transform(values * self.mask)
+            self.calculated = self.box.transform(apply_mask(values, self.mask))
 
     def observed(self, density: DensityMap) -> np.ndarray:
-        return self.box.transform(on_grid(density, self.box.grid).values * self.mask)
+        return self.box.transform(apply_mask(on_grid(density, self.box.grid).values, self.mask))
 
     def curves(self, density: DensityMap, test_map: DensityMap | None = None) -> Curves:
         box, work = self.box, self.observed(density)
