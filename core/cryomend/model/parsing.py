@@ -27,6 +27,7 @@ def parse(text: str, name: str) -> tuple[gemmi.Structure, gemmi.cif.Block]:
             block = _coordinate_block(text, name)
             return gemmi.make_structure_from_block(block), block
         structure = gemmi.read_pdb_string(_tidy_pdb(text, name), split_chain_on_ter=True)
+        structure.name = "model"
         structure.setup_entities()
         return structure, structure.make_mmcif_headers()
     except (RuntimeError, ValueError, IndexError) as error:

@@ -30,9 +30,13 @@ def describe_selection(model: Model, mask: np.ndarray) -> str:
             continue
         members = members[np.argsort(model.number[members], kind="stable")]
         edges = np.flatnonzero(np.diff(mask[members], prepend=False, append=False))
-        for first, last in zip(members[edges[::2]], members[edges[1::2] - 1], strict=True):
-            end = f"-{model.number[last]}{model.insertion[last]}"
-            parts.append(model.label(first) + (end if last != first else ""))
+        for first, end in zip(edges[::2], edges[1::2], strict=True):
+            run = members[first:end]
+            cut_short = end < len(members) and model.number[members[end]] == model.number[run[-1]]
+            # A range that ended at a bare number would take that number's insertions too.
+            for piece in filter(len, (run[:-1], run[-1:]) if cut_short and not model.insertion[run[-1]] else (run,)):
+                ending = f"-{model.number[piece[-1]]}{model.insertion[piece[-1]]}" if len(piece) > 1 else ""
+                parts.append(model.label(piece[0]) + ending)
     return ",".join(parts)
 
 
