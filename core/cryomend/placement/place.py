@@ -1,0 +1,107 @@
+"""Bringing a start as near as rigid and elastic moves can: the whole, its chains, its domains, and then a morph."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from cryomend.errors import PlacementError
+from cryomend.maps.density_map import DensityMap
+from cryomend.model.chains import with_joins
+from cryomend.model.model import Model
+from cryomend.placement.bodies import moved
+from cryomend.placement.docking import dock_model
+from cryomend.placement.fit_map import FitMaps, cropped, fit_maps
+from cryomend.placement.hinges import DomainFitter
+from cryomend.placement.ligands import with_ligands
+from cryomend.placement.morph import morph, with_flat_peptides
+from cryomend.placement.points import Points
+from cryomend.placement.prediction import AlignedError
+from cryomend.placement.search import CONVINCING, fit_of, search_nearby
+from cryomend.placement.start import Start
+from cryomend.progress import Progress
+
+_MARGIN = 12.0
+_LEAST_FIT, _AMPLE_FIT = 0.15, 0.5
+_LEAST_RIGID_GAIN = 0.05
+
+
+class Placed(NamedTuple):
+    model: Model
+    notes: tuple[str, ...]
+    docked: bool
+    """Whether the model was not in the map, so that the whole map was searched."""
+    moved: np.ndarray
+    """How far each residue went, in Å."""
+
+
+def place_model(
+    model: Model,
+    density: DensityMap,
+    resolution: float,
+    *,
+    movable: np.ndarray | None = None,
+    operators: np.ndarray | None = None,
+    confidence: np.ndarray | None = None,
+    pae: AlignedError | None = None,
+    progress: Progress | None = None,
+) -> Placed:
+    """Move what the map wants moved, and nothing else. Raises `PlacementError` if the model belongs nowhere.
+
+    `movable`, `operators` and `confidence` are those of the refinement's settings.
+    """
+    progress = progress or Progress()
+    progress.report("Placing the model", 0)
+    movable = np.ones(model.residue_count, bool) if movable is None else movable
+    start = Start(model, Points.of(model, confidence), movable)
+    if not start.points.size:
+        raise PlacementError("The model has only waters and hydrogens. Give a protein.")
+    maps = fit_maps(cropped(density, model.xyz, _MARGIN), resolution)
+    whole = _rigid_fit(start, maps)
+    docked = not _is_placed(start, maps, whole)
+    notes = []
+    if docked:
+        pose = dock_model(model, density, resolution, progress=progress.part(0, 0.6))[0]
+        if not movable.all():
+            raise PlacementError(
+                "The model does not lie in its density, and cannot be docked while part of it is frozen. Dock it first."
+            )
+        whole = pose.transform
+        notes.append(f"The model did not lie in its density, so it was docked first (z-score {pose.z:.0f}).")
+    if not np.array_equal(whole, np.eye(4)):
+        start = Start(placed := replace(model, xyz=moved(model.xyz, whole)), Points.of(placed, confidence), movable)
+        maps = fit_maps(cropped(density, placed.xyz, _MARGIN), resolution)
+    progress.report("Fitting domains", 0.6 * docked)
+    operators = np.eye(4)[None] if operators is None else operators
+    fitter = DomainFitter(start, density, resolution, maps, operators, start.unmoved(), progress)
+    fitter.fit_all(_chains(start), pae)
+    progress.report("Morphing", 0.8)
+    poses = morph(start, maps, fitter.poses, progress)
+    result = with_joins(with_flat_peptides(start, with_ligands(start, maps.fine, poses)), start.joined)
+    shifts = np.linalg.norm(model.residue_mean(result.xyz - model.xyz), axis=1)
+    return Placed(result, (*notes, *fitter.notes), docked, shifts)
+
+
+def _rigid_fit(start: Start, maps: FitMaps) -> np.ndarray:
+    """The best pose nearby, or no move where that is hardly better."""
+    if start.movable.all():
+        poses, fits = search_nearby(maps, start.points, 5.0, 8)
+        if fits[0] > fit_of(maps.fine, start.points) + _LEAST_RIGID_GAIN:
+            return poses[0]
+    return np.eye(4)
+
+
+def _is_placed(start: Start, maps: FitMaps, pose: np.ndarray) -> bool:
+    """Whether the model or any chain fits beyond chance, or as well as one too small for that can."""
+    points = start.points.at(moved(start.points.xyz, pose))
+    if fit_of(maps.fine, start.points) > _AMPLE_FIT:
+        return True
+    parts = [points, *(points.within(chain) for chain in _chains(start))]
+    return any((fit := fit_of(maps.fine, part)) > _LEAST_FIT and part.z_score(fit) > CONVINCING for part in parts)
+
+
+def _chains(start: Start) -> list[np.ndarray]:
+    polymer = np.flatnonzero(start.polymer & (start.residue_weight > 0))
+    return [polymer[start.model.chain[polymer] == name] for name in dict.fromkeys(start.model.chain[polymer])]
