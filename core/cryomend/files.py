@@ -70,6 +70,25 @@ def check_output(path: PathLike, inputs: Iterable[PathLike] = ()) -> None:
         raise _cannot_write(path, error) from None
 
 
+def check_output_folder(folder: PathLike) -> None:
+    """Refuse, before any work, a folder that could not be made or written to."""
+    nearest = next(path for path in (Path(folder), *Path(folder).resolve().parents) if os.path.lexists(path))
+    if not nearest.is_dir():
+        raise InputError(f"{nearest} is a file, where a folder is needed. Choose another name.")
+    try:
+        tempfile.TemporaryFile(dir=nearest).close()
+    except OSError as error:
+        raise _cannot_write(folder, error) from None
+
+
+def make_folder(folder: PathLike) -> None:
+    check_output_folder(folder)
+    try:
+        Path(folder).mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise _cannot_write(folder, error) from None
+
+
 @contextmanager
 def atomic_path(path: PathLike) -> Iterator[Path]:
     """A temporary path to write to, which takes the place of `path` only once it is whole."""

@@ -1,0 +1,62 @@
+"""The `dock` job."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from cryomend.errors import PlacementError
+from cryomend.files import PathLike
+from cryomend.jobs.choices import check_count
+from cryomend.jobs.diagnosis import check_fit
+from cryomend.jobs.inputs import MapSource, ModelSource, load_inputs
+from cryomend.jobs.job import Job
+from cryomend.jobs.outputs import Outputs
+from cryomend.jobs.result import Result
+from cryomend.model.model import concatenate, rename_chains, unused_chain_names
+from cryomend.placement.bodies import moved
+from cryomend.placement.docking import dock_model
+from cryomend.progress import Progress
+from cryomend.refinement.settings import Settings
+
+MAX_COPIES = 1000
+
+
+def dock(
+    model: ModelSource,
+    map: MapSource | None = None,
+    resolution: float | None = None,
+    *,
+    out: PathLike | None = None,
+    copies: int = 1,
+    test_map: MapSource | None = None,
+    half_maps: Sequence[MapSource] | None = None,
+    voxel_size: float | None = None,
+    json: PathLike | None = None,
+    validate: bool = False,
+    progress: Progress | None = None,
+) -> Result:
+    """Search the whole map for up to `copies` of a rigid model. Its B column, which may be pLDDT, is left alone."""
+    check_count("copies", copies, MAX_COPIES)
+    inputs = load_inputs(model, map, resolution, test_map=test_map, half_maps=half_maps, voxel_size=voxel_size)
+    job, start = Job(inputs, Settings(), Outputs(out, json), progress), inputs.model
+    job.before = job.scores()
+    misfit = check_fit(start, job.density, job.resolution, job.before.cc_mask)
+    if misfit and misfit.voxel_size:
+        raise PlacementError(misfit.message)
+    poses = dock_model(start, job.density, job.resolution, copies, job.progress.part(0, 0.98))
+
+    chains = list(dict.fromkeys(start.chain.tolist()))
+    fresh, placed = unused_chain_names(chains), []
+    for index, pose in enumerate(poses):
+        names = {chain: next(fresh) if index else chain for chain in chains}
+        placed.append(rename_chains(replace(start, xyz=moved(start.xyz, pose.transform)), names))
+        job.notes.append(f"Placed {', '.join(names.values())} with a z-score of {pose.z:.1f}.")
+    if len(poses) < copies:
+        job.notes.append(f"The map convincingly holds only {len(poses)} of the {copies} copies.")
+    whole = concatenate(placed)
+    whole = replace(whole, header=replace(whole.header, operators=None))  # they were those of the old frame
+    job.follow(whole, np.tile(job.source, len(poses)))
+    return job.finish(validate=validate)

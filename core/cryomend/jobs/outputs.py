@@ -1,0 +1,58 @@
+"""Where a job's results go: checked before the work, and written after it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from cryomend.errors import InputError
+from cryomend.files import PathLike, check_output, check_output_folder, plain_suffix
+from cryomend.jobs.result import Result
+from cryomend.model.io import check_model_output
+from cryomend.model.model import Model
+
+
+@dataclass(frozen=True)
+class Outputs:
+    model: PathLike | None = None
+    json: PathLike | None = None
+    ensemble: PathLike | None = None
+    unit_only: bool = False
+
+    def check(self, inputs: Sequence[Path], model: Model) -> None:
+        paths = [Path(path).resolve() for path in (self.model, self.json, self.ensemble) if path is not None]
+        if len(set(paths)) < len(paths):
+            raise InputError(f"Two outputs are both {max(paths, key=paths.count)}. Give each its own name.")
+        if self.model is not None:
+            check_model_output(self.model, model, inputs)
+        if self.json is not None:
+            check_output(self.json, inputs)
+        if self.ensemble is not None:
+            check_output_folder(self.ensemble)
+            if any(Path(self.ensemble).glob("model_*")):
+                raise InputError(f"{self.ensemble} already holds an ensemble. Choose another folder, or empty it.")
+
+    def write_model(self, result: Result) -> Result:
+        if self.model is None:
+            return result
+        path, notes = Path(self.model), result.notes
+        try:
+            check_model_output(path, result.unit if self.unit_only else result.model)
+        except InputError as error:
+            # The finished model has outgrown the PDB format, and the work must not be lost for that.
+            path = path.with_name(f"{path.name}.cif")
+            if path.exists():
+                raise
+            notes += (f"{error} It was written as mmCIF.",)
+        notes += result.save(path, self.unit_only)
+        return replace(result, notes=notes, written=(*result.written, path))
+
+    def write_the_rest(self, result: Result) -> Result:
+        if self.ensemble is not None:
+            members = result.save_ensemble(self.ensemble, plain_suffix(self.model or "a.cif"))
+            result = replace(result, written=(*result.written, *members))
+        if self.json is not None:
+            result.save_json(self.json)
+            result = replace(result, written=(*result.written, Path(self.json)))
+        return result

@@ -1,0 +1,137 @@
+"""What a job gives back."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from cryomend.files import PathLike, check_output, make_folder, write_text
+from cryomend.maps.correlation import cc_mask
+from cryomend.maps.density_map import DensityMap
+from cryomend.model.io import write_model
+from cryomend.model.model import Model
+from cryomend.validation.cross_validation import MaskedModel
+
+if TYPE_CHECKING:
+    from cryomend.validation.result import Validation
+
+_RANKS_IN_SUMMARY = 5
+
+
+class Scores(NamedTuple):
+    cc_mask: float
+    fsc_average: float
+    free_fsc: float | None
+    """The FSC-average against the test map."""
+
+    @classmethod
+    def of(
+        cls, model: Model, density: DensityMap, resolution: float, operators: np.ndarray, test_map: DensityMap | None
+    ) -> Scores:
+        masked = MaskedModel(model, density, resolution, operators)
+
+        def average(against: DensityMap) -> float:
+            return float(np.average(masked.box.fsc(masked.calculated, masked.observed(against)), 0, masked.box.counts))
+
+        correlation = cc_mask(model, masked.box.grid, resolution, masked.model_map)
+        return cls(correlation, average(density), None if test_map is None else average(test_map))
+
+
+@dataclass(frozen=True, eq=False)
+class Result:
+    model: Model
+    """The finished model: with symmetry, the whole assembly."""
+    start: Model
+    unit: Model
+    """What was worked on. The arrays by residue below, and `ensemble` and `validation`, describe it."""
+    operators: np.ndarray
+    """(copies, 4, 4), the identity first: where symmetry puts `unit`."""
+    resolution: float
+    before: Scores
+    after: Scores
+    unsupported: np.ndarray
+    """For each residue, whether the map shows nothing there, so that geometry alone placed it."""
+    ensemble: tuple[Model, ...] = ()
+    """Other solutions, best first."""
+    ranking: tuple[tuple[str, float], ...] = ()
+    """For `register`, a label and a score for each member of `ensemble`."""
+    validation: Validation | None = None
+    notes: tuple[str, ...] = ()
+    written: tuple[Path, ...] = ()
+    inputs: tuple[Path, ...] = field(default=(), repr=False)
+
+    @property
+    def cc_mask(self) -> float:
+        return self.after.cc_mask
+
+    @property
+    def fsc_average(self) -> float:
+        return self.after.fsc_average
+
+    def save(self, path: PathLike, unit_only: bool = False) -> tuple[str, ...]:
+        """Write the model, or one unit with its operators, as .cif or .pdb. Returns notes on shortened names."""
+        check_output(path, self.inputs)
+        if unit_only:
+            return write_model(self.unit, path, self.resolution, self.operators)
+        return write_model(self.model, path, self.resolution)
+
+    def save_ensemble(self, folder: PathLike, suffix: str = ".cif") -> list[Path]:
+        """Write each member of the ensemble to a numbered file in `folder`."""
+        make_folder(folder)
+        paths = [Path(folder, f"model_{rank:02}{suffix}") for rank in range(1, len(self.ensemble) + 1)]
+        for path, model in zip(paths, self.ensemble, strict=True):
+            check_output(path, self.inputs)
+            write_model(model, path, self.resolution, self.operators)
+        return paths
+
+    @property
+    def spread(self) -> np.ndarray | None:
+        """For each residue, the RMS distance in Å of the ensemble's atoms from the model's: where they disagree."""
+        if self.ranking or not self.ensemble or any(one.atom_count != self.unit.atom_count for one in self.ensemble):
+            return None
+        squares = np.mean([((member.xyz - self.unit.xyz) ** 2).sum(1) for member in self.ensemble], 0)
+        return np.sqrt(self.unit.residue_mean(squares))
+
+    def as_json(self) -> dict[str, Any]:
+        """The scores, with those of `validation` and its list of residues if the job made it."""
+        record = self.validation.as_json() if self.validation else {}
+        spread = self.spread
+        for index, residue in enumerate(record.get("residues", ())):
+            residue["unsupported"] = bool(self.unsupported[index])
+            residue["ensemble_spread"] = None if spread is None else round(float(spread[index]), 3)
+        return record | {
+            "cc_mask": self.cc_mask,
+            "fsc_average": self.fsc_average,
+            "before": self.before._asdict(),
+            "after": self.after._asdict(),
+            "copies": len(self.operators),
+            "ranking": [{"label": label, "score": score} for label, score in self.ranking],
+            "notes": list(dict.fromkeys([*self.notes, *record.get("notes", ())])),
+        }
+
+    def save_json(self, path: PathLike) -> None:
+        check_output(path, self.inputs)
+        write_text(path, json.dumps(self.as_json(), indent=1, allow_nan=False) + "\n")
+
+    def summary(self) -> str:
+        lines = [*self.notes, *[""] * bool(self.notes), f"{'':22}before   after"]
+        labels = ("CC_mask", "FSC-average", "FSC-average, test map")
+        for label, before, after in zip(labels, self.before, self.after, strict=True):
+            if before is not None and after is not None:
+                lines.append(f"{label:22}{before:6.3f}  {after:6.3f}")
+        if self.after.free_fsc is None:
+            lines.append("These figures are not cross-validated.")
+        if self.ranking:
+            lines += ["", *(f"{score:8.3f}  {label}" for label, score in self.ranking[:_RANKS_IN_SUMMARY])]
+        if self.validation:
+            lines += ["", self.validation.summary()]
+        if self.written:
+            lines += ["", *(f"Wrote {path}" for path in self.written)]
+        return "\n".join(lines)
+
+    def __repr__(self) -> str:
+        return f"<Result: {self.model.residue_count} residues, CC_mask {self.before.cc_mask:.3f} to {self.cc_mask:.3f}>"
