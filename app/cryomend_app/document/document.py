@@ -1,0 +1,250 @@
+"""Everything that is open. Views subscribe to its signals."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from PyQt6.QtCore import QObject, pyqtSignal
+
+from cryomend.model.model import Model
+from cryomend_app.document.open_map import Contents, OpenMap, Role
+from cryomend_app.document.residues import carried, counterparts, residue_indices, runs
+from cryomend_app.document.scores import Problem, Scores
+from cryomend_app.document.settings import Look, Options
+
+
+@dataclass(frozen=True)
+class Mark:
+    """A stretch that the user has checked, by the labels of its ends."""
+
+    first: str
+    last: str
+    note: str = ""
+
+
+@dataclass(frozen=True, eq=False)
+class State:
+    """The part of a document that undo restores."""
+
+    model: Model | None = None
+    opened_model: Model | None = None
+    """The model as its file had it."""
+    model_path: Path | None = None
+    maps: tuple[OpenMap, ...] = ()
+    voxel_size: float | None = None
+    marks: tuple[Mark, ...] = ()
+    saw_test_map: bool = False
+    """Whether the model has been refined against the full map, so that the second half no longer tests it."""
+
+    def map_for(self, *roles: Role) -> OpenMap | None:
+        """The map with the first of these roles that one has."""
+        return next((each for role in roles for each in self.maps if each.role == role and each.contents), None)
+
+
+@dataclass(frozen=True, eq=False)
+class Result:
+    """A model in the history."""
+
+    label: str
+    model: Model
+    figures: dict[str, float] = field(default_factory=dict)
+    command: str = ""
+    saw_test_map: bool = False
+    opened: bool = False
+    """Whether it came from a file as it is."""
+
+
+class Document(QObject):
+    changed = pyqtSignal()
+    """Anything did, and views compare what they show with what is so."""
+    state_changed = pyqtSignal()
+    options_changed = pyqtSignal()
+    selection_changed = pyqtSignal()
+    replaced = pyqtSignal()
+    """Another project, or none, has taken this one's place."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._clear()
+        for signal in (self.state_changed, self.options_changed, self.selection_changed):
+            signal.connect(self.changed)
+
+    def _clear(self) -> None:
+        self.state, self.look, self.options = State(), Look(), Options()
+        self.path: Path | None = None
+        self.results: tuple[Result, ...] = ()
+        self.selection = np.zeros(0, bool)
+        self.scores: Scores | None = None
+        self.operators: np.ndarray | None = None
+        """Where symmetry puts the mates that the model itself lacks."""
+        self.overlay: Model | None = None
+        self.preview: Model | None = None
+        """A repair that is on offer, or a pull in progress."""
+        self.live: Model | None = None
+        """The running job's best model so far."""
+        self._past: list[tuple[str, State]] = []
+        self._future: list[tuple[str, State]] = []
+        self.mark_saved(self.contents)
+
+    def reset(self, state: State | None = None, **parts: Any) -> None:
+        """Start afresh, with a project's state and its look, options, results and path."""
+        self._clear()
+        for name, value in parts.items():
+            setattr(self, name, value)
+        self.state = state or State()
+        self.selection = np.zeros(self.model.residue_count if self.model else 0, bool)
+        self.mark_saved(self.contents)
+        self.replaced.emit()
+        self.options_changed.emit()
+        self.state_changed.emit()
+        self.selection_changed.emit()
+
+    @property
+    def model(self) -> Model | None:
+        return self.state.model
+
+    @property
+    def name(self) -> str:
+        """A stem for the files that are saved from here."""
+        path = self.path or self.state.model_path
+        return Path(path.name.removesuffix(".gz").removesuffix(".bz2")).stem if path else "untitled"
+
+    @property
+    def input_files(self) -> list[Path]:
+        options = self.options
+        named = (options.sequence, options.alignment, options.pae, options.exclude_fragments, *options.restraints)
+        return [
+            Path(file) for file in (self.state.model_path, *(each.path for each in self.state.maps), *named) if file
+        ]
+
+    @property
+    def shown(self) -> Model | None:
+        return self.preview or self.live or self.model
+
+    @property
+    def contents(self) -> tuple:
+        """Equal for two moments if no work was done between them."""
+        return self.state, self.options, *(result.model for result in self.results)
+
+    @property
+    def modified(self) -> bool:
+        """Whether closing would lose work. Files that were merely opened are no work."""
+        if (
+            self.path is None
+            and self._saved is not None
+            and self.model is self.state.opened_model
+            and not self.state.marks
+        ):
+            return not all(result.opened for result in self.results)
+        return self.contents != self._saved
+
+    def mark_saved(self, contents: tuple | None) -> None:
+        self._saved = contents
+
+    def edit(self, label: str, **changes: Any) -> None:
+        """Change fields of the state, as one step to undo."""
+        self._past.append((label, self.state))
+        self._future.clear()
+        self._become(replace(self.state, **changes))
+
+    @property
+    def undo_label(self) -> str | None:
+        return self._past[-1][0] if self._past else None
+
+    @property
+    def redo_label(self) -> str | None:
+        return self._future[-1][0] if self._future else None
+
+    def undo(self) -> None:
+        self._travel(self._past, self._future)
+
+    def redo(self) -> None:
+        self._travel(self._future, self._past)
+
+    def _travel(self, source: list[tuple[str, State]], target: list[tuple[str, State]]) -> None:
+        if source:
+            label, state = source.pop()
+            target.append((label, self.state))
+            self._become(state)
+
+    def _become(self, state: State) -> None:
+        before, self.state = self.state, state
+        if state.model is not before.model:
+            self.preview = self.live = None
+            if state.model and before.model and state.opened_model is before.opened_model:
+                self.selection = carried(self.selection, before.model, state.model, False)
+            else:
+                self.selection = np.zeros(state.model.residue_count if state.model else 0, bool)
+                self.scores = None
+        self.state_changed.emit()
+
+    def refresh_map(self, key: str, contents: Contents) -> None:
+        """New values for a map that follows the model. That is neither a step to undo nor work to save."""
+        saved = self.contents == self._saved
+        maps = tuple(replace(each, contents=contents) if each.key == key else each for each in self.state.maps)
+        self.state = replace(self.state, maps=maps)
+        if saved:
+            self.mark_saved(self.contents)
+        self.changed.emit()
+
+    def set_look(self, **changes: Any) -> None:
+        self.show(look=replace(self.look, **changes))
+
+    def set_map_style(self, key: str, **changes: Any) -> None:
+        self.set_look(maps=self.look.maps | {key: replace(self.look.maps[key], **changes)})
+
+    def set_options(self, **changes: Any) -> None:
+        if (options := replace(self.options, **changes)) != self.options:
+            self.options = options
+            self.options_changed.emit()
+
+    def show(self, **parts: Any) -> None:
+        """Set what is only shown, and so is not undone: look, scores, operators, overlay, preview or live."""
+        for name, value in parts.items():
+            setattr(self, name, value)
+        self.changed.emit()
+
+    def remember(self, result: Result) -> None:
+        self.show(results=(*self.results, result))
+
+    def use(self, result: Result) -> None:
+        self.edit(result.label, model=result.model, saw_test_map=result.saw_test_map)
+
+    def select(self, mask: np.ndarray) -> None:
+        self.selection = mask
+        self.selection_changed.emit()
+
+    def select_range(self, first: int, last: int) -> None:
+        index = np.arange(len(self.selection))
+        self.select((index >= min(first, last)) & (index <= max(first, last)))
+
+    @property
+    def segment(self) -> tuple[int, int] | None:
+        """The selection's first and last residue, if it is one stretch of one chain."""
+        found = runs(self.model, self.selection) if self.model and self.selection.any() else []
+        return found[0] if len(found) == 1 else None
+
+    def checked(self) -> list[tuple[int, int, Mark]]:
+        """The marks whose ends the model still has, with those ends' indices."""
+        known = residue_indices(self.model) if self.model and self.state.marks else {}
+        return [(known[m.first], known[m.last], m) for m in self.state.marks if m.first in known and m.last in known]
+
+    def mark_over(self, first: int, last: int) -> Mark | None:
+        """The mark that covers most of a stretch: a problem's ends shift a little from one scoring to the next."""
+        for start, end, mark in self.checked():
+            if min(last, end) - max(first, start) + 1 > (last - first + 1) / 2:
+                return mark
+        return None
+
+    def problems(self) -> list[Problem]:
+        """The latest scores' problems, worst first, in the indices of the present model."""
+        if not self.scores or not self.model:
+            return []
+        new_index = counterparts(self.model, self.scores.model)
+        return list(filter(None, (problem.renumbered(new_index) for problem in self.scores.problems)))
+
+    def open_problems(self) -> list[Problem]:
+        return [problem for problem in self.problems() if not self.mark_over(problem.first, problem.last)]

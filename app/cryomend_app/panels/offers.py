@@ -1,0 +1,89 @@
+"""The card over the view that lists a repair's alternatives."""
+
+from __future__ import annotations
+
+from PyQt6.QtCore import QEvent, QObject, Qt
+from PyQt6.QtWidgets import QFrame, QProgressBar, QTreeWidgetItem, QWidget
+
+from cryomend_app.commands import Commands
+from cryomend_app.panels.widgets import ElidedLabel, action_button, column, label, row, table, tip
+from cryomend_app.work.repairs import OLD, Repairs
+
+MOST_ROWS = 5
+
+
+class OffersCard(QFrame):
+    def __init__(self, view: QWidget, repairs: Repairs, commands: Commands) -> None:
+        super().__init__(view)
+        self.setObjectName("card")
+        self._view, self._repairs, self._listed = view, repairs, None
+        self._title, self._remark, self._busy = ElidedLabel(kind="strong"), label(kind="muted"), QProgressBar()
+        self._busy.setRange(0, 0)
+        self.list = table("Alternative", "Gain")
+        self.list.setHeaderHidden(True)
+        self.list.setToolTip(
+            tip("Each alternative's gain in fit and geometry over the model as it is. Higher is better.")
+        )
+        self.list.itemSelectionChanged.connect(lambda: repairs.show(self.list.currentIndex().row() + OLD))
+        self.accept = action_button(commands["accept"], "Accept", "primary")
+        self._flip = action_button(commands["flip offer"], "Old/new")
+        self.reject = action_button(commands["reject"], "Reject")
+        self.setLayout(
+            column(
+                self._title,
+                self._busy,
+                self.list,
+                self._remark,
+                row(self.accept, self._flip, self.reject, spacing=4),
+                spacing=5,
+                margin=8,
+            )
+        )
+        self.setFixedWidth(17 * self.fontMetrics().height())
+        view.installEventFilter(self)
+        repairs.changed.connect(self._refresh)
+        self.hide()
+
+    def eventFilter(self, _: QObject | None, event: QEvent | None) -> bool:
+        if event and event.type() == QEvent.Type.Resize:
+            self._place()
+        return False
+
+    def _refresh(self) -> None:
+        repairs, offers = self._repairs, self._repairs.offers
+        if not offers and self.list.hasFocus():
+            self._view.setFocus()
+        self._title.setText(repairs.title)
+        self._busy.setVisible(not offers)
+        self.list.setVisible(bool(offers))
+        self.list.blockSignals(True)
+        if offers is not self._listed:
+            self._listed = offers  # type: ignore[assignment]
+            self.list.clear()
+            for name, gain in [
+                ("As it is", ""),
+                *((each.label[:1].upper() + each.label[1:], each.gain_text) for each in offers),
+            ]:
+                item = QTreeWidgetItem(self.list, [name, gain])
+                item.setTextAlignment(1, Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
+                item.setToolTip(0, tip(name))
+            self.list.setFixedHeight(min(len(offers) + 1, MOST_ROWS) * self.list.sizeHintForRow(0) + 4 if offers else 0)
+        self.list.setCurrentItem(self.list.topLevelItem(repairs.index - OLD))
+        self.list.blockSignals(False)
+        better = any(each.gain is None or each.gain > 0 for each in offers)
+        self._remark.setText(
+            "Searching…" if not offers else "↑ ↓ compare · Enter · Esc" if better else "None scores better."
+        )
+        appears = bool(offers) and not self.accept.isVisibleTo(self)
+        for each in (self.accept, self._flip):
+            each.setVisible(bool(offers))
+        self.setVisible(bool(offers) or repairs.searching)
+        if appears:
+            self.list.setFocus()
+        self._place()
+
+    def _place(self) -> None:
+        if layout := self.layout():
+            layout.activate()
+        self.resize(self.width(), self.sizeHint().height())
+        self.move(self._view.width() - self.width() - 10, self._view.height() - self.height() - 10)

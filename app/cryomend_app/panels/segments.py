@@ -1,0 +1,185 @@
+"""The segments to inspect, worst first, and the buttons that repair the selection."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+from PyQt6.QtCore import QModelIndex, QRect, QRectF, QSize, Qt
+from PyQt6.QtGui import QColor, QFont, QPainter
+from PyQt6.QtWidgets import (
+    QGridLayout,
+    QListWidget,
+    QListWidgetItem,
+    QStyle,
+    QStyledItemDelegate,
+    QStyleOptionViewItem,
+    QWidget,
+)
+
+from cryomend.model.selection import describe_selection
+from cryomend_app.commands import Commands
+from cryomend_app.document.document import Document
+from cryomend_app.document.residues import range_text
+from cryomend_app.navigation import Navigation
+from cryomend_app.panels.quality import QualityPanel
+from cryomend_app.panels.widgets import ElidedLabel, action_button, column, label, row, tip
+from cryomend_app.scene.colours import Scale
+from cryomend_app.work.repairs import REPAIRS, Repairs
+from cryomend_app.work.scoring import Scoring
+
+SUGGESTIONS = {
+    "rebuild": "Rebuild it", "register": "Try the other registers", "relax": "Relax it",
+    "flip": "Flip the peptide", "delete": "Delete it",
+}  # fmt: skip
+Align = Qt.AlignmentFlag
+
+
+class Row(NamedTuple):
+    first: int
+    last: int
+    title: str
+    text: str
+    probability: float | None
+    """None once it is checked."""
+    advice: str = ""
+
+
+class SegmentsPanel(QWidget):
+    def __init__(
+        self, document: Document, navigation: Navigation, repairs: Repairs, scoring: Scoring, commands: Commands
+    ) -> None:
+        super().__init__()
+        self._document, self._navigation, self._repairs, self._scoring = document, navigation, repairs, scoring
+        self.rows: list[Row] = []
+        self._source: tuple = ()
+        self.quality = QualityPanel(document)
+        self._heading, self.status = label(kind="heading"), label(kind="muted", wrap=True)
+        self.list = QListWidget()
+        self.list.setAccessibleName("Segments to inspect")
+        self.list.setItemDelegate(_RowPainter(self))
+        self.list.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.list.setVerticalScrollMode(QListWidget.ScrollMode.ScrollPerPixel)
+        self.list.setResizeMode(QListWidget.ResizeMode.Adjust)
+        self.list.itemSelectionChanged.connect(self._go)
+        self.list.clicked.connect(self._go)
+        self.setFocusProxy(self.list)
+
+        self._selected = ElidedLabel(kind="heading")
+        self.suggested = action_button(commands["suggested"], "", "primary")
+        grid = QGridLayout()
+        grid.setSpacing(4)
+        names = {kind: (repair.title, repair.key) for kind, repair in REPAIRS.items()} | {
+            "delete": ("Delete", "Del"),
+            "mark": ("Checked", "C"),
+        }
+        self.buttons = {
+            name: action_button(commands[name], text, "compact", key) for name, (text, key) in names.items()
+        }
+        for place, each in enumerate(self.buttons.values()):
+            grid.addWidget(each, *divmod(place, 2))
+        heading = row(self._heading, None, action_button(commands["next problem"], "Next (N)", "link"))
+        layout = column(
+            self.quality, heading, self.list, self.status, self._selected, self.suggested, grid, spacing=5, margin=10
+        )
+        layout.setStretch(2, 1)
+        self.setLayout(layout)
+        document.changed.connect(self._refresh)
+        scoring.status_changed.connect(self._refresh)
+        self._refresh()
+
+    def _refresh(self) -> None:
+        document, model = self._document, self._document.model
+        self.list.blockSignals(True)
+        if (document.state, document.scores) != self._source:
+            self._source = (document.state, document.scores)
+            self._fill()
+        segment = document.segment
+        current = next((index for index, each in enumerate(self.rows) if each[:2] == segment), -1)
+        if current != self.list.currentRow() or (current >= 0 and not self.list.selectedItems()):
+            self.list.setCurrentRow(current)
+        self.list.blockSignals(False)
+
+        count = sum(each.probability is not None for each in self.rows)
+        self._heading.setText("Segments to inspect" + (f" ({count})" if document.scores else ""))
+        self.status.setText(self._scoring.status or ("Nothing looks wrong." if document.scores and not count else ""))
+        self.status.setVisible(bool(self.status.text()))
+        chosen = (
+            model
+            and document.selection.any()
+            and (range_text(model, *segment) if segment else describe_selection(model, document.selection))
+        )
+        self._selected.setText(f"Repair {chosen}" if chosen else "Select a segment to repair")
+        problem = self._repairs.problem()
+        self.suggested.setText(f"{SUGGESTIONS[problem.repair if problem else 'rebuild']}  (A)")
+
+    def _fill(self) -> None:
+        document, model, rows = self._document, self._document.model, []
+        if model:
+            rows += [
+                Row(p.first, p.last, range_text(model, p.first, p.last), p.reason, p.probability, p.advice)
+                for p in document.open_problems()
+            ]
+            rows += [
+                Row(a, b, range_text(model, a, b), mark.note or "Checked", None) for a, b, mark in document.checked()
+            ]
+        if rows != self.rows:
+            self.rows = rows
+            self.list.clear()
+            for each in rows:
+                item = QListWidgetItem(f"{each.title}: {each.text}", self.list)
+                chance = (
+                    ""
+                    if each.probability is None
+                    else f"\nChance of being over 2 Å off: {each.probability:.0%}\n{each.advice}"
+                )
+                item.setToolTip(tip(each.text + chance))
+
+    def _go(self) -> None:
+        if self.list.selectedItems():
+            chosen = self.rows[self.list.currentRow()]
+            if chosen[:2] != self._document.segment:
+                self._repairs.reject()
+            self._navigation.go_to(chosen.first, chosen.last)
+
+
+class _RowPainter(QStyledItemDelegate):
+    def __init__(self, panel: SegmentsPanel) -> None:
+        super().__init__(panel)
+        self._panel = panel
+
+    def sizeHint(self, option: QStyleOptionViewItem, index: QModelIndex) -> QSize:
+        metrics, viewport = option.fontMetrics, self._panel.list.viewport()
+        width = viewport.width() if viewport else 0
+        text = metrics.boundingRect(
+            QRect(0, 0, width - 20, 0), Qt.TextFlag.TextWordWrap, self._panel.rows[index.row()].text
+        )
+        return QSize(width, metrics.height() + min(text.height(), 3 * metrics.height()) + 13)
+
+    def paint(self, painter: QPainter | None, option: QStyleOptionViewItem, index: QModelIndex) -> None:
+        assert painter
+        each, palette, line = self._panel.rows[index.row()], option.palette, option.fontMetrics.height()
+        body, muted = option.rect.adjusted(12, 5, -8, -5), palette.placeholderText().color()
+        painter.save()
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        if QStyle.StateFlag.State_Selected in option.state:
+            tint = palette.accent().color()
+            tint.setAlpha(50)
+            painter.fillRect(option.rect, tint)
+        colour = (
+            muted
+            if each.probability is None
+            else QColor(*Scale("", 0, 1).colours(np.array([each.probability]))[0].tolist())
+        )
+        painter.fillRect(QRectF(option.rect.left() + 3, body.top() + 2, 3, body.height() - 4), colour)
+        painter.setPen(muted)
+        painter.drawText(
+            body, Align.AlignRight, "✓" if each.probability is None else f"{min(each.probability, 0.99):.0%}"
+        )
+        painter.drawText(body.adjusted(0, line + 1, 0, 0), Qt.TextFlag.TextWordWrap, each.text)
+        font = QFont(option.font)
+        font.setBold(each.probability is not None)
+        painter.setFont(font)
+        painter.setPen(muted if each.probability is None else palette.text().color())
+        painter.drawText(body, Align.AlignLeft, each.title)
+        painter.restore()

@@ -1,0 +1,1 @@
+"""The 3D view: meshes built with numpy, drawn with VTK."""

@@ -1,0 +1,199 @@
+"""Puts the document's model on the stage, with its outlines, its symmetry mates and whatever it is compared with."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from cryomend.model.model import Model
+from cryomend_app.document.document import Document
+from cryomend_app.document.residues import WATERS, carried, movement
+from cryomend_app.scene.cartoon import DRAFT_DETAIL, Trace, cartoon_mesh, detail_for
+from cryomend_app.scene.colours import NO_VALUE, Scale, by_element, chain_colours, rgb, track
+from cryomend_app.scene.mesh import Mesh
+from cryomend_app.scene.stage import DRAFT, Stage, plain
+from cryomend_app.scene.sticks import stick_mesh
+from cryomend_app.theme import Theme
+
+THIN, THICK, GHOST = 0.12, 0.2, 0.07
+"""Radii of sticks, in ångströms."""
+MOST_STICK_ATOMS = 20_000
+MOST_MATE_RESIDUES = 60_000
+
+
+@dataclass(frozen=True, eq=False)
+class Cartoon:
+    model: Model
+    trace: Trace
+    mesh: Mesh
+    draft: Mesh
+    in_ribbon: np.ndarray
+    """For each residue."""
+
+
+@dataclass(frozen=True, eq=False)
+class Drawn:
+    """What the view needs for picking and for its legend."""
+
+    model: Model
+    atoms: np.ndarray
+    key: Scale | dict[str, np.ndarray]
+    values: np.ndarray | None
+    """What each residue's colour stands for."""
+
+
+def draw_model(
+    stage: Stage, document: Document, theme: Theme, centre: np.ndarray, radius: float, outline: float
+) -> Drawn | None:
+    """`outline` is the width of outlines in ångströms."""
+    model, look = document.shown, document.look
+    if model is None or document.model is None or look.drawing == "hidden":
+        return None
+    cartoon = stage.soon("cartoon", _cartoon, model, look.close_up and look.drawing == "automatic")
+    if cartoon is None:
+        return None
+    colours, key, values = _residue_colours(document, model)
+    selected = carried(document.selection, document.model, model, False)
+    in_ribbon = carried(cartoon.in_ribbon, cartoon.model, model, False)
+    focus = centre if look.close_up else None
+    as_sticks = stage.now("which sticks", _stick_residues, model, in_ribbon, look.drawing, focus, radius, selected)
+    atoms = np.flatnonzero(as_sticks[model.residue_of_atom] & (model.element != "H"))
+    bold = selected[model.residue_of_atom[atoms]]
+    radii = np.where(bold | ~in_ribbon[model.residue_of_atom[atoms]], THICK, THIN) if look.close_up else 0.28
+    sticks = stage.now("sticks", stick_mesh, model, atoms, radii)
+    stage.draw(("sticks",), "solid", sticks, _stick_colours, model, atoms, colours)
+    edge = stage.now("selected sticks", _outline, sticks, model, selected, 0.7 * outline)
+    stage.draw(("selected sticks",), "outline", edge, plain, rgb(theme.selected)[0])
+
+    _draw_ribbons(stage, document, theme, cartoon, ~as_sticks, colours, outline)
+    _draw_comparison(stage, document, theme, as_sticks)
+    if (
+        look.mates
+        and document.operators is not None
+        and (mates := stage.soon("mates", _mates, cartoon, document.operators))
+    ):
+        stage.draw(("mates",), "solid", mates[0], plain, NO_VALUE)
+        stage.draw(("mates", DRAFT), "solid", mates[1], plain, NO_VALUE)
+    guides = cartoon.trace.atoms if cartoon.model.atom_count == model.atom_count else np.zeros(0, int)
+    return Drawn(model, np.union1d(atoms, guides), key, values)
+
+
+def _residue_colours(
+    document: Document, model: Model
+) -> tuple[np.ndarray, Scale | dict[str, np.ndarray], np.ndarray | None]:
+    """By chain until the chosen scores are there, and by movement while a job changes the model under them."""
+    colouring = document.look.colouring
+    if model is document.live and colouring in ("correlation", "error", "qscore"):
+        colouring = "movement"
+    if found := track(document, model, colouring):
+        return found[1].colours(found[0]), found[1], found[0]
+    return *chain_colours(model), None
+
+
+def _draw_ribbons(
+    stage: Stage,
+    document: Document,
+    theme: Theme,
+    cartoon: Cartoon,
+    wanted: np.ndarray,
+    colours: np.ndarray,
+    outline: float,
+) -> None:
+    """The cartoon may still be that of an earlier model, so what is known by residue is carried over to it."""
+    assert document.shown and document.model
+    source = carried(np.arange(len(wanted)), document.shown, cartoon.model, -1)
+    wanted, colours = wanted[source] & (source >= 0), colours[source][cartoon.model.residue_of_atom]
+    flagged = np.zeros(document.model.residue_count, bool)
+    if document.look.outline_problems and document.shown is document.model and not document.look.close_up:
+        for problem in document.open_problems():
+            flagged[problem.first : problem.last + 1] = True
+    marked = {
+        "selected": (document.selection, theme.selected),
+        "flagged": (flagged & ~document.selection, theme.problem),
+    }
+    for suffix, whole in (((), cartoon.mesh), ((DRAFT,), cartoon.draft)):
+        if suffix and whole is cartoon.mesh:
+            break
+        mesh = stage.now(("ribbon", *suffix), _of_residues, whole, cartoon.model, wanted)
+        stage.draw(("ribbon", *suffix), "solid", mesh, _owners_colours, colours)
+        for name, (mask, colour) in marked.items():
+            mask = carried(mask, document.model, cartoon.model, False)
+            edge = stage.now((name, *suffix), _outline, mesh, cartoon.model, mask, outline)
+            stage.draw((name, *suffix), "outline", edge, plain, rgb(colour)[0])
+
+
+def _draw_comparison(stage: Stage, document: Document, theme: Theme, as_sticks: np.ndarray) -> None:
+    """In thin sticks: the model that a repair would replace, or a result laid over this one."""
+    assert document.shown
+    other, colour = document.model if document.preview else document.overlay, rgb(theme.ghost)[0]
+    if other is None or other is document.shown:
+        return
+    close = carried(as_sticks, document.shown, other, False)
+    if document.preview:
+        close &= ~(movement(document.shown, other) < 0.4) | document.selection
+    elif cartoon := stage.soon("overlay", _cartoon, other, True):
+        mesh = stage.now(
+            "overlay ribbon", _of_residues, cartoon.mesh, cartoon.model, ~carried(close, other, cartoon.model, False)
+        )
+        stage.draw(("overlay",), "solid", mesh, plain, colour)
+    atoms = np.flatnonzero(close[other.residue_of_atom] & (other.element != "H"))
+    stage.draw(("ghost",), "solid", stage.now("ghost", stick_mesh, other, atoms, GHOST), plain, colour)
+
+
+def _cartoon(model: Model, slim: bool) -> Cartoon:
+    """Full ribbons would hide the sticks of a close-up, so there the chain goes on as a slim tube."""
+    trace = Trace.slim(model) if slim else Trace.of(model)
+    mesh = cartoon_mesh(model, trace, detail_for(len(trace.atoms)))
+    draft = cartoon_mesh(model, trace, DRAFT_DETAIL) if len(mesh.cells) > 50_000 else mesh
+    in_ribbon = np.zeros(model.residue_count, bool)
+    in_ribbon[model.residue_of_atom[trace.atoms]] = True
+    return Cartoon(model, trace, mesh, draft, in_ribbon)
+
+
+def _mates(cartoon: Cartoon, operators: np.ndarray) -> tuple[Mesh, Mesh]:
+    """The nearest mates, as many as can be drawn, and a draft of them."""
+    middle = cartoon.model.xyz.mean(axis=0)
+    distance = np.linalg.norm(operators[:, :3, :3] @ middle + operators[:, :3, 3] - middle, axis=1)
+    nearest = operators[np.argsort(distance)[: 1 + MOST_MATE_RESIDUES // cartoon.model.residue_count]]
+    details = detail_for(len(nearest) * len(cartoon.trace.atoms)), DRAFT_DETAIL
+    fine, draft = (cartoon_mesh(cartoon.model, cartoon.trace, detail) for detail in details)
+    return Mesh.joined(map(fine.moved, nearest)), Mesh.joined(map(draft.moved, nearest))
+
+
+def _stick_residues(
+    model: Model, in_ribbon: np.ndarray, drawing: str, centre: np.ndarray | None, radius: float, selected: np.ndarray
+) -> np.ndarray:
+    """Ligands and ions always, and whatever lies near the point of interest."""
+    wanted = ~in_ribbon & ~np.isin(model.residue_name, WATERS)
+    if drawing == "sticks":
+        wanted = np.ones(model.residue_count, bool)
+    elif drawing == "automatic" and centre is not None:
+        wanted |= selected if selected.sum() <= 60 else False
+        wanted[model.residue_of_atom[((model.xyz - centre) ** 2).sum(axis=1) < (0.8 * radius) ** 2]] = True
+    sizes = np.diff(model.residue_start) * wanted
+    if sizes.sum() > MOST_STICK_ATOMS:
+        middle = model.xyz.mean(axis=0) if centre is None else centre
+        order = np.argsort(np.linalg.norm(model.xyz[model.residue_start[:-1]] - middle, axis=1))
+        wanted[order[np.cumsum(sizes[order]) > MOST_STICK_ATOMS]] = False
+    return wanted
+
+
+def _of_residues(mesh: Mesh, model: Model, wanted: np.ndarray) -> Mesh:
+    if not wanted.any():
+        return Mesh.empty()
+    keep = wanted[model.residue_of_atom][mesh.owner]
+    return mesh if keep.all() else mesh.keep_points(keep)
+
+
+def _outline(mesh: Mesh, model: Model, wanted: np.ndarray, width: float) -> Mesh:
+    return _of_residues(mesh, model, wanted).swollen(width)
+
+
+def _owners_colours(mesh: Mesh, atom_colours: np.ndarray) -> np.ndarray:
+    return atom_colours.take(mesh.owner, axis=0)
+
+
+def _stick_colours(mesh: Mesh, model: Model, atoms: np.ndarray, residue_colours: np.ndarray) -> np.ndarray:
+    colours = by_element(model.element[atoms], residue_colours[model.residue_of_atom[atoms]])
+    return colours[np.searchsorted(atoms, mesh.owner)]

@@ -1,0 +1,263 @@
+"""Local repairs: ask for alternatives, flip through them, accept or reject. And pulling."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+from PyQt6.QtCore import QObject, pyqtSignal
+
+from cryomend.errors import InputError
+from cryomend.model.model import Model
+from cryomend_app.document.document import Document, Mark
+from cryomend_app.document.residues import carried, range_text, residue_text
+from cryomend_app.document.scores import Problem
+from cryomend_app.notices import Notices
+from cryomend_app.work import bench
+from cryomend_app.work.server import Failure
+from cryomend_app.work.target import Target
+from cryomend_app.work.worker import Task, Worker
+
+
+class Repair(NamedTuple):
+    title: str
+    key: str
+    purpose: str
+    least: int
+    """A shorter selection is widened to this many residues. Zero means that the repair is of one residue."""
+
+
+REPAIRS = {
+    "rebuild": Repair("Rebuild", "R", "Replace the segment with the fragments that fit best", 5),
+    "register": Repair("Registers", "G", "Slide the sequence along the backbone", 11),
+    "relax": Repair("Relax", "X", "Minimise the segment in the map", 3),
+    "rotamer": Repair("Rotamers", "T", "Step through a side chain's rotamers", 0),
+    "flip": Repair("Flip peptide", "F", "Turn over the peptide after a residue", 0),
+    "gap": Repair("Build gap", "B", "Build the missing residues beside the selection", 1),
+}
+MOST_RESIDUES = 80
+OLD = -1
+
+
+class Repairs(QObject):
+    changed = pyqtSignal()
+    pull_lost = pyqtSignal()
+
+    def __init__(self, document: Document, notices: Notices, parent: QObject) -> None:
+        super().__init__(parent)
+        self.worker = Worker(self, patience=4.0)
+        self.title, self.stage = "", ""
+        self.offers: list[bench.Offer] = []
+        self.index = OLD
+        self._document, self._notices = document, notices
+        self._base: Model | None = None
+        """The model that the offers or the pull started from."""
+        self._asked: tuple | None = None
+        self._task: Task | None = None
+        self._last_new = 0
+        self._pull: tuple[int, np.ndarray, Target] | None = None
+        self._released = self._settled = False
+        self._prepared: tuple | None = None
+        document.state_changed.connect(self._drop_if_outdated)
+
+    @property
+    def searching(self) -> bool:
+        return self._task is not None and self._pull is None
+
+    @property
+    def active(self) -> bool:
+        return self._base is not None
+
+    def prepare(self) -> None:
+        """Have the worker load the map and its kernels while the user is still looking."""
+        try:
+            subject = self._subject(Target.of(self._document))
+        except InputError:
+            return
+        if subject != self._prepared and self.worker.idle:
+            self._prepared = subject
+            self.worker.submit(Task(bench.prepare, subject))
+
+    def problem(self) -> Problem | None:
+        """The listed problem that is selected."""
+        segment = self._document.segment
+        return next((each for each in self._document.problems() if (each.first, each.last) == segment), None)
+
+    def suggested(self) -> None:
+        problem = self.problem()
+        if problem and problem.repair == "delete":
+            self.delete()
+        else:
+            self.ask(problem.repair if problem else "rebuild")
+
+    def ask(self, kind: str) -> None:
+        """Asking again for what is on offer steps to the next alternative."""
+        document, target = self._document, Target.of(self._document)
+        assert document.model
+        if self._asked == (kind, document.segment) and self.active:
+            self.step(1)
+            return
+        first, last = self._stretch(REPAIRS[kind])
+        self.reject()
+        document.select_range(first, last)
+        self._base, self._asked = document.model, (kind, document.segment)
+        self.title, self.stage = f"{REPAIRS[kind].title} {range_text(document.model, first, last)}", "Searching…"
+        arguments = (
+            *self._subject(target),
+            kind,
+            first,
+            last,
+            document.options.sequence,
+            document.state.opened_model if kind == "gap" else None,
+        )
+        self._task = self.worker.submit(Task(bench.alternatives, arguments, self._offer, self._failed))
+        self.changed.emit()
+
+    def show(self, index: int) -> None:
+        if self.offers:
+            self.index, self._last_new = index, self._last_new if index == OLD else index
+            self._document.show(preview=self._base if index == OLD else self.offers[index].model)
+            self.changed.emit()
+
+    def step(self, step: int) -> None:
+        self.show((self.index + 1 + step) % (len(self.offers) + 1) + OLD)
+
+    def flip(self) -> None:
+        self.show(self._last_new if self.index == OLD else OLD)
+
+    def accept(self) -> None:
+        if self.offers:
+            chosen, title = None if self.index == OLD else self.offers[self.index], self.title
+            self.reject()
+            if chosen:
+                self._document.edit(title, model=chosen.model)
+                self._notices.hinted.emit(f"{title}: {chosen.label}")
+
+    def reject(self) -> None:
+        self.worker.drop(self._task)
+        if self._pull:
+            self.pull_lost.emit()
+        self._task = self._base = self._asked = self._pull = None
+        self.offers, self.index = [], OLD
+        self._document.show(preview=None)
+        self.changed.emit()
+
+    def delete(self) -> None:
+        model, selection = self._document.model, self._document.selection
+        if model is None or not selection.any():
+            raise InputError("Select the residues to delete first.")
+        if selection.all():
+            raise InputError("That would delete the whole model. Select a part of it.")
+        count = int(selection.sum())
+        title = f"Delete {residue_text(model, int(selection.argmax())) if count == 1 else f'{count} residues'}"
+        self._document.edit(title, model=model.keep_residues(~selection))
+        # The residues either side stay selected, ready for Build gap.
+        beside = np.append(selection[1:], False) | np.append(False, selection[:-1])
+        self._document.select((beside & np.isin(model.chain, model.chain[selection]))[~selection])
+        self._notices.hinted.emit(f"{title}: Undo brings it back")
+
+    def mark(self, note: str | None = None) -> None:
+        """Mark the selection as checked. With no note, a marked one is unmarked."""
+        document = self._document
+        if not document.model or not document.segment:
+            raise InputError("Select one segment first.")
+        first, last = document.segment
+        old = document.mark_over(first, last)
+        others = tuple(mark for mark in document.state.marks if mark is not old)
+        if old and note is None:
+            document.edit("Unmark", marks=others)
+        else:
+            mark = (
+                replace(old, note=note or "")
+                if old
+                else Mark(document.model.label(first), document.model.label(last), note or "")
+            )
+            document.edit("Mark as checked", marks=(*others, mark))
+
+    def pull(self, atom: int, xyz: np.ndarray) -> None:
+        """The worker goes on relaxing towards the newest position until the atom is let go."""
+        if self._pull is None:
+            target = Target.of(self._document)
+            self.reject()
+            self._base, self._released = self._document.model, False
+            self._pull = (atom, xyz, target)
+            self._send_pull(begin=True)
+            self.changed.emit()
+        else:
+            self._pull = (atom, xyz, self._pull[2])
+            if self._task is None:
+                self._send_pull(begin=False)
+
+    def release(self) -> None:
+        self._released = True
+        if self._pull and self._task is None:
+            self._finish_pull()
+
+    def _send_pull(self, begin: bool) -> None:
+        assert self._pull
+        atom, xyz, target = self._pull
+        arguments = (self._subject(target) if begin else None, atom, xyz)
+        self._task = self.worker.submit(Task(bench.pull, arguments, partial(self._pulled, xyz), self._failed))
+
+    def _pulled(self, towards: np.ndarray, step: bench.PullStep) -> None:
+        assert self._pull and self._base
+        self._task = None
+        self._document.show(preview=step.applied_to(self._document.preview or self._base))
+        if towards is not self._pull[1] or not (step.settled or self._released):
+            self._send_pull(begin=False)
+        elif self._released:
+            self._finish_pull()
+
+    def _finish_pull(self) -> None:
+        assert self._pull and self._base
+        atom, base, pulled = self._pull[0], self._base, self._document.preview
+        self.reject()
+        self._document.edit(
+            f"Pull {residue_text(base, base.residue_of_atom[atom])} {base.atom_name[atom]}", model=pulled
+        )
+
+    def _subject(self, target: Target) -> tuple[Model | None, Target, bench.Choices]:
+        options = self._document.options
+        return (
+            self._document.model,
+            target,
+            bench.Choices(options.effort, options.seed, options.exclude_fragments, options.freeze),
+        )
+
+    def _stretch(self, repair: Repair) -> tuple[int, int]:
+        document, model = self._document, self._document.model
+        if not model or not document.segment:
+            raise InputError("Select one segment first: click it in the list, or drag over the sequence.")
+        first, last = document.segment
+        if not repair.least:
+            if scores := document.scores:
+                fit = carried(scores.tracks["correlation"], scores.model, model, np.nan)[first : last + 1]
+                first += int(np.nan_to_num(fit, nan=np.inf).argmin())
+            return first, first
+        if last - first >= MOST_RESIDUES:
+            raise InputError(
+                f'Repairs take up to {MOST_RESIDUES} residues. For more, tick "Selection only" and press Refine.'
+            )
+        chain = np.flatnonzero((model.chain == model.chain[first]) & (model.hetero == model.hetero[first]))
+        spare = max(0, repair.least - (last - first + 1))
+        return int(max(chain[0], first - spare // 2)), int(max(last, min(chain[-1], last + (spare + 1) // 2)))
+
+    def _offer(self, offers: list[bench.Offer]) -> None:
+        self._task = None
+        if offers:
+            self.offers = offers
+            self.show(0)
+        else:
+            self._notices.tell(f"{self.title}: nothing was found to offer.")
+            self.reject()
+
+    def _failed(self, failure: Failure) -> None:
+        self._task = None
+        self.reject()
+        self._notices.fail(failure)
+
+    def _drop_if_outdated(self) -> None:
+        if self.active and self._document.model is not self._base:
+            self.reject()

@@ -1,0 +1,137 @@
+"""Scores the model whenever it, its maps or its settings change."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from functools import partial
+
+from PyQt6.QtCore import QObject, pyqtSignal
+
+from cryomend.errors import InputError
+from cryomend.model.model import Model
+from cryomend_app.background import single_shot
+from cryomend_app.document.document import Document
+from cryomend_app.document.scores import Scores
+from cryomend_app.notices import Notices
+from cryomend_app.preferences import Preferences
+from cryomend_app.work import tasks
+from cryomend_app.work.server import Failure
+from cryomend_app.work.target import Target
+from cryomend_app.work.worker import Task, Worker
+
+PAUSE_BEFORE_DEEP = 3000
+"""Milliseconds without an edit before the slow search for better registers and loops takes the cores."""
+REMEMBERED = 30
+
+
+class Scoring(QObject):
+    status_changed = pyqtSignal()
+    voxel_size_offered = pyqtSignal(str, float)
+    dock_offered = pyqtSignal(str)
+
+    def __init__(self, document: Document, notices: Notices, preferences: Preferences, parent: QObject) -> None:
+        super().__init__(parent)
+        self.worker = Worker(self, patience=10.0)
+        self.status = ""
+        """Why the scores on show are missing or not final, if so."""
+        self._document, self._notices, self._preferences = document, notices, preferences
+        self._subject: tuple[Model, Target, bool] | None = None
+        self._known: dict[tuple[Model, Target, bool], Scores] = {}
+        self._task: Task | None = None
+        self._held = False
+        self._said: set[object] = set()
+        self._deepen = single_shot(self, PAUSE_BEFORE_DEEP, partial(self._ask, deep=True))
+        document.state_changed.connect(self._consider)
+        document.options_changed.connect(self._consider)
+        document.replaced.connect(self._said.clear)
+
+    def hold(self, held: bool) -> None:
+        """Leave the cores to a job or a repair."""
+        if held != self._held:
+            self._held, scores = held, self._document.scores
+            if self._subject in self._known and scores and not scores.deep:
+                self.worker.drop(self._task)
+                self._show(self._known[self._subject])
+
+    def take(self, target: Target, scores: Scores) -> None:
+        """Scores that a validation job has found."""
+        if self._subject and self._subject[:2] == (scores.model, target) and not self._subject[2]:
+            self.worker.drop(self._task)
+            self._show(scores)
+
+    def close(self) -> None:
+        self._deepen.stop()
+        self.worker.close()
+
+    def _consider(self) -> None:
+        document, before = self._document, self._subject
+        try:
+            target = Target.of(document)
+            assert document.model
+            self._subject = (document.model, target, document.state.saw_test_map)
+        except InputError as missing:
+            self._subject = None
+            self._set_status(str(missing))
+        if self._subject == before and (document.scores or self._task):
+            return
+        self._deepen.stop()
+        self.worker.drop(self._task)
+        self._task = None
+        if not before or not self._subject or before[1] != self._subject[1]:
+            document.show(scores=None, operators=None)
+        if self._subject in self._known:
+            self._show(self._known[self._subject])
+        elif self._subject:
+            self._ask(deep=False)
+
+    def _ask(self, deep: bool) -> None:
+        assert self._subject
+        self._set_status("Looking for better registers and loops…" if deep else "Scoring…")
+        earlier = self._document.scores.sealed if self._document.scores and not deep else None
+        arguments = (*self._subject, earlier, deep, self._preferences.threads)
+        self._task = self.worker.submit(Task(tasks.score, arguments, self._done, self._failed))
+
+    def _done(self, found: tasks.Scored) -> None:
+        assert self._subject
+        model, target, _ = self._subject
+        for note in found.notes:
+            if note not in self._said and note not in model.header.notes:
+                self._said.add(note)
+                self._notices.tell(note)
+        if found.misfit and target not in self._said:
+            self._said.add(target)
+            if found.voxel_size:
+                self.voxel_size_offered.emit(found.misfit, found.voxel_size)
+            else:
+                self.dock_offered.emit(found.misfit)
+        if found.scores is None:
+            self._document.show(scores=None, operators=None)
+            self._set_status(found.misfit)
+            return
+        self._show(found.scores.of(model))
+
+    def _show(self, scores: Scores) -> None:
+        assert self._subject
+        self._known = dict([*self._known.items(), (self._subject, scores)][-REMEMBERED:])
+        results = tuple(
+            replace(each, figures=scores.figures) if each.model is scores.model else each
+            for each in self._document.results
+        )
+        self._document.show(scores=scores, operators=scores.operators, results=results)
+        self._set_status("")
+        if scores.deep or self._held or self._preferences.text("deep", "yes") != "yes":
+            self._deepen.stop()
+        else:
+            self._deepen.start()
+
+    def _failed(self, failure: Failure) -> None:
+        if self._subject not in self._known:
+            self._document.show(scores=None, operators=None)
+        self._set_status("" if self._document.scores else failure.message)
+        if failure.message not in self._said:
+            self._said.add(failure.message)
+            self._notices.fail(failure)
+
+    def _set_status(self, status: str) -> None:
+        self.status = status
+        self.status_changed.emit()
