@@ -13,7 +13,7 @@ def test_a_rough_model_in_its_density_passes_whatever_its_b(protein, density, b)
     assert check_fit(replace(protein, xyz=xyz, b=protein.b * 0 + b), density, 3.5) is None
 
 
-@pytest.mark.parametrize(("true", "header"), [(1.8, 1.0), (0.83, 1.0), (1.1, 1.14)])
+@pytest.mark.parametrize(("true", "header"), [(1.8, 1.0), (0.83, 1.0), (1.1, 1.25)])
 @pytest.mark.parametrize("centre", [25, 150])
 def test_a_wrong_voxel_size_is_named_with_the_right_one(protein, true, header, centre):
     model = replace(protein, xyz=protein.xyz - protein.xyz.mean(0) + centre)

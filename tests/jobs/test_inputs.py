@@ -106,12 +106,12 @@ def test_maps_that_cannot_be_halves_are_refused(files, half_maps):
 
 
 @pytest.mark.parametrize(
-    ("resolution", "cause"),
+    ("given", "cause"),
     [(None, "No resolution"), (np.nan, "outside"), (-3, "outside"), (38, "outside"), (1, "holds nothing past")],
 )
-def test_impossible_resolutions(protein, density, resolution, cause):
+def test_impossible_resolutions(protein, density, given, cause):
     with pytest.raises(InputError, match=cause):
-        load_inputs(protein, density, resolution)
+        load_inputs(protein, density, given)
 
 
 def test_a_binned_map_limits_the_resolution(protein, density):

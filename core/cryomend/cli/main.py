@@ -5,6 +5,7 @@ import os
 import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from enum import Enum
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -59,7 +60,7 @@ def command_names() -> list[str]:
 def _run(job: str, arguments: dict[str, Any]) -> None:
     from cryomend.cli.display import shown_progress
 
-    plain = {name: value.value if isinstance(value, o.Effort) else value for name, value in arguments.items()}
+    plain = {name: value.value if isinstance(value, Enum) else value for name, value in arguments.items()}
     with shown_progress() as progress:
         result = getattr(cryomend, job)(**{k: v for k, v in plain.items() if v is not None}, progress=progress)
     print(result.summary())
@@ -128,10 +129,12 @@ def validate(
     voxel_size: o.VoxelSize = None,
     symmetry: o.Symmetry = None,
     restraints: o.Restraints = None,
-    deep: Annotated[bool, Option("--deep/--quick", help="Whether to search for better registers and loops.")] = True,
+    depth: Annotated[
+        o.Depth, Option(help="fit: correlations and FSC. quick: also geometry and triage. deep: also a trial rebuild.")
+    ] = o.Depth.deep,
     threads: o.Threads = None,
     json: o.Json = None,
-    csv: Annotated[Path | None, Option(metavar="FILE", help="Write each residue's scores as a table.")] = None,
+    csv: Annotated[Path | None, Option(metavar="FILE", help="Write tables: residues here, the rest beside it.")] = None,
     report: Annotated[Path | None, Option(metavar="FILE", help="Write a report as one HTML file.")] = None,
     maps: Annotated[Path | None, Option(metavar="FOLDER", help="Write sharpened, difference and model maps.")] = None,
 ) -> None:

@@ -13,6 +13,12 @@ class Effort(StrEnum):
     thorough = "thorough"
 
 
+class Depth(StrEnum):
+    fit = "fit"
+    quick = "quick"
+    deep = "deep"
+
+
 Model = Annotated[Path, Argument(metavar="MODEL", help="A PDB or mmCIF file.")]
 Map = Annotated[Path | None, Argument(metavar="MAP", help="An MRC or CCP4 map. Optional with --half-maps.")]
 Resolution = Annotated[

@@ -20,6 +20,7 @@ from cryomend.model.model import Model
 from cryomend.placement.prediction import plddt_of
 from cryomend.progress import Progress
 from cryomend.refinement.settings import Settings
+from cryomend.validation.verdict import TEST_MAP_USED
 
 Sequences = PathLike | Mapping[str, str]
 """A FASTA file, or one-letter sequences by name."""
@@ -38,6 +39,7 @@ class Job:
         self.source = np.arange(self.model.residue_count)
         """Each residue's index in the input model, or -1 if it was built."""
         self.before: Scores | None = None
+        self.test_map_used = False
         self._paths = inputs.paths + paths_among(*settings.restraint_files, *other_inputs)
         outputs.check(self._paths, self.model)
         self.progress.report("Checking the inputs", 0)
@@ -147,6 +149,8 @@ class Job:
                 executor=executor,
                 progress=self.progress.part(0.98, 1),
             )
+            if self.test_map_used:
+                validation = replace(validation, verdict=TEST_MAP_USED)
             result = replace(result, validation=validation)
         return self.outputs.write_the_rest(result)
 

@@ -158,5 +158,5 @@ def _refine_against_full_map(job: Job, executor: Executor, progress: Progress) -
     job.density = weighted_full_map(full, half_map_fsc(inputs.density, inputs.test_map, job.model))
     job.inputs, job.settings = replace(inputs, test_map=None), replace(job.settings, effort="quick")
     outcome = _refine(job, executor, progress)
-    job.density = inputs.full_map
+    job.density, job.test_map_used = inputs.full_map, True
     return outcome
