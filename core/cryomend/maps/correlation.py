@@ -6,7 +6,7 @@ from cryomend.compiled import kernel
 from cryomend.maps.density_map import DensityMap
 from cryomend.maps.fourier import ratio
 from cryomend.maps.masks import molecular_mask, voxels_within
-from cryomend.maps.model_density import model_density
+from cryomend.maps.model_density import map_and_model
 from cryomend.model.model import Model
 
 LOCAL_RADIUS = 2.5
@@ -26,8 +26,7 @@ def cc_mask(model: Model, density: DensityMap, resolution: float, calculated: De
     `calculated` is that density on the grid of `density`, for a caller that has it already.
     """
     if calculated is None:
-        density = density.around(model.xyz, 4.0)
-        calculated = model_density(model, density, resolution)
+        density, calculated = map_and_model(model, density, resolution)
     mask = molecular_mask(density, model.xyz, model.element)
     return pearson(density.values[mask], calculated.values[mask])
 
@@ -37,8 +36,7 @@ def residue_correlation(
 ) -> np.ndarray:
     """For each residue, the same correlation over the voxels within `LOCAL_RADIUS` of its atoms."""
     if calculated is None:
-        density = density.around(model.xyz, LOCAL_RADIUS)
-        calculated = model_density(model, density, resolution)
+        density, calculated = map_and_model(model, density, resolution)
     return correlation_of(local_moments(density, calculated, model.xyz, model.residue_start))
 
 

@@ -29,7 +29,7 @@ def soft_mask(grid: DensityMap, xyz: np.ndarray, radius: float = SOFT_RADIUS, ed
 
 
 def apply_mask(values: np.ndarray, mask: np.ndarray) -> np.ndarray:
-    """`values` less their level at the soft edge of `mask`, times the mask, so that an offset cannot print its shape."""
+    """`values` less their level at the soft edge of `mask`, times the mask, so that an offset leaves no imprint."""
     edge = mask * (1 - mask)
     return (values - np.float32(np.sum(values * edge, dtype=float) / max(edge.sum(), 1e-9))) * mask
 

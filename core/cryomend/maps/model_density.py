@@ -22,7 +22,6 @@ _SAMPLES_PER_RESOLUTION = 3.0
 # With that sampling, a Gaussian of B = 9 d² has aliases of exp(-6.75) of its value at the limit d.
 _SHARPEST_B_PER_SQUARED_RESOLUTION = 9.0
 _REACH_IN_SIGMAS = 4.3
-_RIPPLE_MARGIN_IN_RESOLUTIONS = 3.0
 
 
 def form_factor(element: str, s2: np.ndarray) -> np.ndarray:
@@ -83,16 +82,27 @@ def structure_factors(model: Model, box: FourierBox) -> np.ndarray:
 
 def model_density(model: Model, grid: DensityMap, resolution: float) -> DensityMap:
     """The model's density on `grid`, cut at `resolution`, with zero for empty space. Nothing wraps round."""
-    margin = _RIPPLE_MARGIN_IN_RESOLUTIONS * resolution
+    margin = 2 * _margin(resolution)
     last = grid.origin + grid.voxel * grid.values.shape
     model = model.keep_atoms(((model.xyz > grid.origin - margin) & (model.xyz < last + margin)).all(1))
     if not model.atom_count:
         return replace(grid, values=np.zeros(grid.values.shape, np.float32), name="model")
-    box = FourierBox(grid.around(model.xyz, margin), resolution)
-    atoms = Scatterers(box, model.element, model.occupancy)
-    density = box.to_map(atoms.structure_factors(model.xyz, model.b), "model")
-    density.values[...] += atoms.mean_density
+    density = map_and_model(model, grid, resolution)[1]
     return density.box(np.rint((grid.origin - density.origin) / grid.voxel).astype(int), np.array(grid.values.shape))
+
+
+def map_and_model(model: Model, density: DensityMap, resolution: float) -> tuple[DensityMap, DensityMap]:
+    """The box of `density` round the model, and the model's density on it."""
+    box = FourierBox(density.around(model.xyz, _margin(resolution)), resolution)
+    atoms = Scatterers(box, model.element, model.occupancy)
+    calculated = box.to_map(atoms.structure_factors(model.xyz, model.b), "model")
+    calculated.values[...] += atoms.mean_density
+    return box.grid, calculated
+
+
+def _margin(resolution: float) -> float:
+    """Room for the atoms' tails and their first ripples."""
+    return max(1.5 * resolution, 6.0)
 
 
 @inline

@@ -1,0 +1,54 @@
+"""How well a model fits its maps. Kept apart from the rest of validation, which is slower to import."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from cryomend.maps.correlation import cc_mask, correlation_of, local_moments
+from cryomend.maps.density_map import DensityMap
+from cryomend.maps.resample import on_grid
+from cryomend.model.model import Model
+from cryomend.validation.along_chain import along_chain, stretches
+from cryomend.validation.cross_validation import MaskedModel
+from cryomend.validation.result import Validation
+from cryomend.validation.verdict import judge_overfitting
+
+_SEGMENT_WIDTH = 1.5  # residues: the σ of the window for correlation with the test map
+
+
+def assess_fit(
+    model: Model, density: DensityMap, resolution: float, test_map: DensityMap | None, operators: np.ndarray
+) -> Validation:
+    masked = MaskedModel(model, density, resolution, operators)
+    curves, grid = masked.curves(density, test_map), masked.box.grid
+    test = test_map and on_grid(test_map, grid)
+    unknown = np.full(model.residue_count, np.nan)
+    notes: tuple[str, ...] = ()
+    if curves.half and curves.half.masked_before:
+        notes += ("The two maps were masked tightly, so their FSC is flattered and gives no resolution.",)
+    if np.ptp(model.b) == 0 or model.b.max() <= 1:
+        notes += ("The model's B factors are not fitted ones, which lowers its scores. `fit-b` fits them.",)
+    return Validation(
+        model=model,
+        resolution=resolution,
+        map_name=density.name,
+        test_map_name=test_map and test_map.name,
+        depth="fit",
+        cc_mask=cc_mask(model, grid, resolution, masked.model_map),
+        cc_mask_free=test and cc_mask(model, test, resolution, masked.model_map),
+        curves=curves,
+        verdict=judge_overfitting(curves, resolution, model.atom_count),
+        cc=correlation_of(local_moments(grid, masked.model_map, model.xyz, model.residue_start)),
+        cc_free=test and _segment_correlation(model, test, masked.model_map),
+        qscore=unknown,
+        mean_qscore=np.nan,
+        geometry=None,
+        error_probability=unknown,
+        segments=(),
+        notes=notes,
+    )
+
+
+def _segment_correlation(model: Model, test: DensityMap, calculated: DensityMap) -> np.ndarray:
+    moments = local_moments(test, calculated, model.xyz, model.residue_start)
+    return correlation_of(along_chain(moments.T, stretches(model), _SEGMENT_WIDTH).T)

@@ -1,0 +1,114 @@
+"""What validation finds."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
+
+from cryomend.files import PathLike
+from cryomend.model.model import Model
+from cryomend.validation.cross_validation import Curves
+from cryomend.validation.verdict import Verdict
+
+if TYPE_CHECKING:
+    from cryomend.validation.geometry import Geometry
+
+PROBABLY_WRONG = 0.5
+WATER = ("HOH", "DOD")
+Depth = Literal["fit", "quick", "deep"]
+"""How far validation goes: map-model scores alone; also geometry and triage; also a trial rebuild for the triage."""
+Repair = Literal["rebuild", "register", "relax", "flip", "delete"]
+
+
+@dataclass(frozen=True)
+class Segment:
+    """A stretch that is probably wrong."""
+
+    first: int
+    last: int
+    """Residue indices, inclusive."""
+    probability: float
+    """The highest of its residues' error probabilities."""
+    reason: str
+    repair: Repair
+    advice: str
+    """The repair in words."""
+    shift: int = 0
+    """For a register error, by how many residues."""
+
+
+@dataclass(frozen=True, eq=False)
+class Validation:
+    """Arrays are by residue of `model`. At a depth of "fit" those that were not computed hold NaN."""
+
+    model: Model
+    resolution: float
+    map_name: str
+    test_map_name: str | None
+    depth: Depth
+    cc_mask: float
+    cc_mask_free: float | None
+    curves: Curves
+    verdict: Verdict
+    cc: np.ndarray
+    cc_free: np.ndarray | None
+    """Correlation with the test map, over a window of residues."""
+    qscore: np.ndarray
+    mean_qscore: float
+    """Over heavy atoms."""
+    geometry: Geometry | None
+    error_probability: np.ndarray
+    """The probability that a residue is over 2 Å from where it belongs."""
+    segments: tuple[Segment, ...]
+    """Worst first."""
+    evidence: dict[str, np.ndarray] = field(default_factory=dict)
+    """The measures behind `error_probability`."""
+    notes: tuple[str, ...] = ()
+
+    @property
+    def fsc_average(self) -> float:
+        return self.curves.average(self.curves.work)
+
+    @property
+    def fsc_average_free(self) -> float | None:
+        return None if self.curves.free is None else self.curves.average(self.curves.free)
+
+    def selection(self, segment: Segment) -> str:
+        """A segment as `--select` spells it."""
+        last = f"-{self.model.number[segment.last]}{self.model.insertion[segment.last]}"
+        return self.model.label(segment.first) + (last if segment.last > segment.first else "")
+
+    # The writers are imported on use, since they import this module.
+
+    def table(self) -> list[tuple[str, str]]:
+        """The figures that journals ask for, as (name, value) in words."""
+        from cryomend.validation.figures import figures
+
+        return [(figure.label, figure.text) for figure in figures(self) if figure.value is not None]
+
+    def summary(self) -> str:
+        from cryomend.validation.export import summary
+
+        return summary(self)
+
+    def as_json(self) -> dict[str, Any]:
+        from cryomend.validation.export import as_json
+
+        return as_json(self)
+
+    def save_json(self, path: PathLike) -> None:
+        from cryomend.validation.export import write_json
+
+        write_json(self, path)
+
+    def save_csv(self, path: PathLike) -> None:
+        from cryomend.validation.export import write_csv
+
+        write_csv(self, path)
+
+    def save_report(self, path: PathLike) -> None:
+        from cryomend.validation.report import write_report
+
+        write_report(self, path)

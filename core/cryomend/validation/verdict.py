@@ -1,0 +1,61 @@
+"""Whether a model has been fitted to its map's noise."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from cryomend.validation.cross_validation import Curves
+
+# On simulated half maps at 3.3-6 Å, this line runs between the gaps that restrained refinement leaves (Coot, Servalcat
+# with jelly-body restraints) and those of loose refinement (MDFF, Servalcat at too high a weight).
+_GAP_PER_SQUARED_RESOLUTION = 0.003
+# The standard deviation of the gap for true models on the same maps, times the root of their number of atoms.
+_GAP_BY_CHANCE = 0.35
+_NO_FIT = 0.15
+
+
+@dataclass(frozen=True)
+class Verdict:
+    kind: Literal["sound", "overfitted", "not_independent", "unrelated", "not_cross_validated"]
+    text: str
+
+    @property
+    def cross_validated(self) -> bool:
+        return self.kind in ("sound", "overfitted")
+
+
+ONE_MAP = Verdict(
+    "not_cross_validated",
+    "Not cross-validated: with one map, a fit to noise looks like a fit to signal. Give half maps or a test map.",
+)
+TEST_MAP_USED = Verdict(
+    "not_cross_validated",
+    "No longer cross-validated: the model was refined against the full map, which contains the test map.",
+)
+
+
+def judge_overfitting(curves: Curves, resolution: float, atom_count: int) -> Verdict:
+    """Compare the gap between the work and free FSC-averages with what restrained refinement leaves."""
+    if curves.free is None:
+        return ONE_MAP
+    work, free = curves.average(curves.work), curves.average(curves.free)
+    limit = _GAP_PER_SQUARED_RESOLUTION * resolution**2 + _GAP_BY_CHANCE / np.sqrt(atom_count)
+    fit = f"the FSC-average is {work:.3f} against the training map and {free:.3f} against the test map"
+    usual = f"Well-restrained models at {resolution:g} Å show a gap of up to {limit:.3f}."
+    if free < _NO_FIT:
+        return Verdict(
+            "unrelated", f"Not cross-validated: {fit}, so the test map does not show this model. Check the file."
+        )
+    if work - free > limit:
+        remedy = (
+            "Unless the test map is simply the noisier one, the model follows noise: refine with stronger restraints."
+        )
+        return Verdict("overfitted", f"Overfitted: {fit}. {usual} {remedy}")
+    if free - work > limit:
+        cause = "Either the model was refined against the test map, or that is the better map."
+        return Verdict("not_independent", f"Overfitting cannot be judged: {fit}. {cause}")
+    if curves.half and free - curves.average(np.sqrt(curves.half.at(curves.frequency))) > limit / 2 > work - free:
+        cause = "That is more than a true model could reach, so it was probably refined against both halves."
+        return Verdict("not_independent", f"Not cross-validated: {fit}. {cause}")
+    return Verdict("sound", f"Not overfitted: {fit}. {usual} This holds only if refinement never saw the test map.")
