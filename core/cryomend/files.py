@@ -41,10 +41,18 @@ def reading(path: PathLike) -> Iterator[IO[bytes]]:
         raise InputError(f"{path} cannot be read: {error.strerror or error}.") from None
 
 
+def read_up_to(stream: IO[bytes], count: int) -> bytearray:
+    """Like `stream.read(count)`, but claiming memory only as data arrives."""
+    data = bytearray()
+    while chunk := stream.read(min(count - len(data), 1 << 24)):
+        data += chunk
+    return data
+
+
 def read_text(path: PathLike, limit: int = 1 << 26) -> str:
     """A UTF-8 file of at most `limit` bytes, with any line ends as newlines."""
     with reading(path) as stream:
-        data = b"" if Path(path).stat().st_size > limit else stream.read(limit + 1)
+        data = b"" if Path(path).stat().st_size > limit else read_up_to(stream, limit + 1)
         if max(len(data), Path(path).stat().st_size) > limit:
             raise InputError(f"{path} is over the limit of {limit >> 20} MB for such a file. Is it the right one?")
     if b"\0" in data:

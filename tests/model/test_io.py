@@ -139,6 +139,8 @@ def test_atoms_are_found_in_a_later_block_and_under_a_wrong_extension(tmp_path, 
         ([ATOMS[0].replace(".", ",")], "line 1: columns"),
         ([" ".join(ATOMS[0].split())], "line 1: columns"),
         ([ATOMS[0][:30] + "     nan" + ATOMS[0][38:]], "N of A:2 .* not a position"),
+        ([ATOMS[0].replace("GLY", "'LY")], "calls residue A:2"),
+        ([ATOMS[0].replace(" GLY", "'GLY")], "conformer's label"),
         ([*ATOMS[:4], ATOMS[3]], "atom O of GLY A:2 twice"),
     ],
 )

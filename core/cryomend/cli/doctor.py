@@ -10,6 +10,14 @@ from typing import NamedTuple
 from cryomend import __version__
 
 _LIBRARIES = ("numpy", "scipy", "numba", "gemmi", "mrcfile")
+_TABLES = (
+    "fragments.npz",
+    "monomers.zip",
+    "ramachandran.npz",
+    "ramachandran_contours.npz",
+    "rotamers.npz",
+    "side_chains.npz",
+)
 _REINSTALL = "Install cryomend again, in a new environment."
 
 
@@ -43,9 +51,8 @@ def _data() -> Finding:
     from cryomend.library.tables import resource_path
     from cryomend.maps.mrc import read_map
     from cryomend.model.io import read_model
-    from cryomend_resources import TABLES
 
-    for path in map(resource_path, TABLES):
+    for path in map(resource_path, _TABLES):
         try:
             with zipfile.ZipFile(path) as archive:
                 if archive.testzip():
@@ -56,7 +63,7 @@ def _data() -> Finding:
         read_model(demo_files().model), read_map(demo_files().map)
     except InputError as error:
         return Finding("Data", False, f"{error} {_REINSTALL}")
-    return Finding("Data", True, f"{len(TABLES)} tables and the demo are whole")
+    return Finding("Data", True, f"{len(_TABLES)} tables and the demo are whole")
 
 
 def _cache() -> Finding:

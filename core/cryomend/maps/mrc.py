@@ -12,7 +12,7 @@ import numpy as np
 from mrcfile.dtypes import HEADER_DTYPE
 
 from cryomend.errors import InputError
-from cryomend.files import PathLike, atomic_path, plain_suffix, reading
+from cryomend.files import PathLike, atomic_path, plain_suffix, read_up_to, reading
 from cryomend.maps.density_map import VOXEL_RANGE, DensityMap, check_finite, check_voxel_size
 
 MAP_SUFFIXES = (".mrc", ".map", ".ccp4", ".mrcs", ".msk", ".rec")
@@ -111,11 +111,8 @@ def _read_values(stream: IO[bytes], header: Any, path: PathLike) -> np.ndarray:
             raise truncated
         return np.asarray(np.memmap(path, dtype, "r", offset, shape))
     stream.seek(offset)
-    data = bytearray()  # grown as data arrives, so that a false header claims no memory
-    while len(data) < length:
-        if not (chunk := stream.read(min(length - len(data), 1 << 24))):
-            raise truncated
-        data += chunk
+    if len(data := read_up_to(stream, length)) < length:
+        raise truncated
     stream.read(1)  # the checksum is verified at the end
     return np.frombuffer(data, dtype).reshape(shape)
 

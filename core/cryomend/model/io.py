@@ -45,7 +45,7 @@ def read_model(path: PathLike) -> Model:
         operators, metadata = symmetry_operators(structure), lasting_records(records)
     except (RuntimeError, ValueError) as error:
         raise InputError(f"{path} cannot be used ({error}). Export it again.") from None
-    _check_numbers(model, path)
+    _check_values(model, path)
 
     residues = [(part, residue) for part, chain in enumerate(structure[0]) for residue in chain if len(residue)]
     parts, segments = np.array([part for part, _ in residues]), [residue.segment for _, residue in residues]
@@ -95,7 +95,10 @@ def _check_size(atoms: int, path: PathLike) -> None:
         raise InputError(f"{path} has {atoms:,} atoms, over the limit of {MAX_ATOMS:,}. Give one unit, with symmetry.")
 
 
-def _check_numbers(model: Model, path: PathLike) -> None:
+def _check_values(model: Model, path: PathLike) -> None:
+    for code in {*np.unique(model.altloc).tolist(), *np.unique(model.insertion).tolist()}:
+        if code and not (code.isascii() and code.isalnum()):
+            raise InputError(f"{path} has {code!r} as an insertion code or a conformer's label. Use a letter.")
     for atom in np.flatnonzero(~(np.abs(model.xyz) < _MAX_COORDINATE).all(1))[:1]:
         raise InputError(
             f"{path}: atom {model.atom_name[atom]} of {model.label(model.residue_of_atom[atom])} is at "

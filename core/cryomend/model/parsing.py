@@ -9,6 +9,7 @@ from cryomend.errors import InputError
 _CIF_START = re.compile(r"^[ \t]*(?:data_\S*\s|_atom_site\.)", re.IGNORECASE | re.MULTILINE)
 _CIF_BLOCK = re.compile(r"^[ \t]*data_", re.IGNORECASE | re.MULTILINE)
 _LINE_NUMBER = re.compile(r" *[0-9]{2,}|   [0-9]")
+_SOUND_NAME = re.compile(r"[A-Za-z0-9+*-][!-~]*")
 # Columns that gemmi insists on and small programs leave out, with the column or the value to stand in.
 _NEEDED_COLUMNS = {
     "type_symbol": "X",
@@ -25,14 +26,27 @@ def parse(text: str, name: str) -> tuple[gemmi.Structure, gemmi.cif.Block]:
     try:
         if _CIF_START.search(text):
             block = _coordinate_block(text, name)
-            return gemmi.make_structure_from_block(block), block
+            return _with_sound_names(gemmi.make_structure_from_block(block), name), block
         structure = gemmi.read_pdb_string(_tidy_pdb(text, name), split_chain_on_ter=True)
-        structure.name = "model"
+        _with_sound_names(structure, name).name = "model"
         structure.setup_entities()
         return structure, structure.make_mmcif_headers()
     except (RuntimeError, ValueError, IndexError) as error:
-        cause = " ".join(str(error).split())[:200]
+        cause = re.sub(r"^string:([0-9]+)\S*", r"line \1:", " ".join(str(error).split()))[:200]
         raise InputError(f"{name} is damaged or truncated ({cause}). Copy or export it again.") from None
+
+
+def _with_sound_names(structure: gemmi.Structure, name: str) -> gemmi.Structure:
+    """gemmi writes residue names unquoted, so one that needs quotes would make an unreadable file."""
+    for entity in structure.entities:
+        if not all(map(_SOUND_NAME.fullmatch, entity.full_sequence)):
+            entity.full_sequence = []
+    for chain in structure[0] if len(structure) else ():
+        for residue in chain:
+            residue.name = residue.name or "UNL"
+            if not _SOUND_NAME.fullmatch(residue.name):
+                raise InputError(f"{name} calls residue {chain.name}:{residue.seqid} {residue.name!r}. Rename it.")
+    return structure
 
 
 def _tidy_pdb(text: str, name: str) -> str:
