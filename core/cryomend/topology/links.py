@@ -1,0 +1,120 @@
+"""Bonds between residues other than a chain's own: which there are, from the file and from the coordinates."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from cryomend.library.amino_acids import NAMES
+from cryomend.library.monomers import monomer_library
+from cryomend.model.chains import address_of, is_amino_acid, is_nucleotide
+from cryomend.model.model import AtomAddress, Link, Model
+from cryomend.topology.elements import covalent_radius, metal_atoms
+from cryomend.topology.metals import coordinating_atoms
+
+_PLAIN_RESIDUES = (*NAMES, "UNK", "A", "C", "G", "U", "DA", "DC", "DG", "DT", "HOH", "DOD")
+_REACTIVE_ATOMS = ("SG", "OG", "OG1", "OH", "NZ", "ND1", "NE2", "ND2", "OD1", "OD2", "OE1", "OE2")
+_LONGEST_DISULFIDE = 2.6
+# Past these lengths a declared bond belongs to another copy of the molecule, as in a crystal.
+_LONGEST_DECLARED = {"covalent": 6.0, "disulfide": 8.0, "metal": 4.0}
+
+
+class Bond(NamedTuple):
+    first: int
+    second: int
+    kind: str
+
+
+def declared_bonds(model: Model) -> list[Bond]:
+    """The header's links whose atoms are here, each once. A metal comes first in its bond."""
+    links = [link for link in model.header.links if link.kind in _LONGEST_DECLARED]
+    if not links:
+        return []
+    ids = zip(model.chain.tolist(), model.number.tolist(), model.insertion.tolist(), strict=True)
+    residues: dict[tuple[str, int, str], list[int]] = {}
+    for residue, residue_id in enumerate(ids):
+        residues.setdefault(residue_id, []).append(residue)
+
+    def atom_at(address: AtomAddress) -> int:
+        for residue in residues.get((address.chain, address.number, address.insertion), ()):
+            for atom in range(*model.residue_start[residue : residue + 2]):
+                altloc = model.altloc[atom]
+                if model.atom_name[atom] == address.atom_name and (not altloc or address.altloc in ("", altloc)):
+                    return atom
+        return -1
+
+    metal = metal_atoms(model.element)
+    found = {}
+    for link in links:
+        first, second = sorted((atom_at(link.first), atom_at(link.second)), key=lambda atom: (not metal[atom], atom))
+        if min(first, second) >= 0 and model.residue_of_atom[first] != model.residue_of_atom[second]:
+            kind = "metal" if metal[first] else "covalent" if link.kind == "metal" else link.kind
+            if _length(model, first, second) < _LONGEST_DECLARED[kind]:
+                found[first, second] = Bond(first, second, kind)
+    return list(found.values())
+
+
+def undeclared_bonds(model: Model, declared: list[Bond]) -> list[Bond]:
+    """Metal bonds, disulfides and covalent links that one conformer's coordinates show but the header does not."""
+    taken = {atom for bond in declared for atom in bond[:2]}
+    found = [Bond(metal, atom, "metal") for metal, atom in coordinating_atoms(model)]
+    known = {frozenset(bond[:2]) for bond in declared}
+    found = [bond for bond in found if frozenset(bond[:2]) not in known]
+    taken |= {bond.second for bond in found}
+    for bond in sorted(_disulfides(model) + _covalent_links(model), key=lambda bond: _length(model, *bond[:2])):
+        if taken.isdisjoint(bond[:2]):
+            found.append(bond)
+            taken.update(bond[:2])
+    return found
+
+
+def as_links(model: Model, bonds: list[Bond]) -> tuple[Link, ...]:
+    return tuple(Link(_address(model, first), _address(model, second), kind) for first, second, kind in bonds)
+
+
+def _address(model: Model, atom: int) -> AtomAddress:
+    return address_of(model, model.residue_of_atom[atom], str(model.atom_name[atom]))
+
+
+def _length(model: Model, first: int, second: int) -> float:
+    return float(np.linalg.norm(model.xyz[first] - model.xyz[second]))
+
+
+def _disulfides(model: Model) -> list[Bond]:
+    sulfurs = np.flatnonzero((model.atom_name == "SG") & (model.element == "S"))
+    pairs = sulfurs[KDTree(model.xyz[sulfurs]).query_pairs(_LONGEST_DISULFIDE, output_type="ndarray")]
+    return [Bond(first, second, "disulfide") for first, second in sorted(pairs.tolist())]
+
+
+def _covalent_links(model: Model) -> list[Bond]:
+    """Rough models clash, so a close pair counts only if the library knows the link or nothing else is as close."""
+    residue_of = model.residue_of_atom
+    unusual = ~np.isin(model.residue_name, _PLAIN_RESIDUES)
+    if not unusual.any():
+        return []
+    atoms = np.flatnonzero(unusual[residue_of])
+    close = KDTree(model.xyz[atoms]).sparse_distance_matrix(KDTree(model.xyz), 2.2, output_type="ndarray")
+    contacts: dict[tuple[int, int], list[tuple[int, int, float]]] = {}
+    metal = metal_atoms(model.element)
+    for first, second, length in sorted(zip(atoms[close["i"]].tolist(), close["j"].tolist(), close["v"], strict=True)):
+        here, there = residue_of[first], residue_of[second]
+        if here != there and not (unusual[there] and there < here) and not (metal[first] or metal[second]):
+            contacts.setdefault((here, there), []).append((first, second, length))
+    library, polymer = monomer_library(), is_amino_acid(model) | is_nucleotide(model)
+    found = []
+    for (here, there), pairs in contacts.items():
+        for first, second, length in pairs:
+            ends = [(str(model.residue_name[residue_of[a]]), str(model.atom_name[a])) for a in (first, second)]
+            names = {ends[0][1], ends[1][1]}
+            if polymer[here] and polymer[there] and abs(here - there) == 1 and names in ({"C", "N"}, {"O3'", "P"}):
+                continue
+            elements = {model.element[first], model.element[second]}
+            excess = length - covalent_radius(model.element[first]) - covalent_radius(model.element[second])
+            listed = library.links_between(*ends[0], *ends[1]) or library.links_between(*ends[1], *ends[0])
+            reactive = unusual[there] or ends[1][1] in _REACTIVE_ATOMS or names in ({"C", "N"}, {"O3'", "P"})
+            alone = len(pairs) == 1 and reactive and not elements <= {"N", "O"}
+            if (listed and abs(excess) < 0.5) or (alone and abs(excess) < 0.25):
+                found.append(Bond(first, second, "covalent"))
+    return found

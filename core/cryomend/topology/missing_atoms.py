@@ -1,0 +1,60 @@
+"""Building the atoms that amino acids lack."""
+
+import math
+
+import numpy as np
+
+from cryomend.library.amino_acids import GLYCINE, LETTERS, MAX_ATOMS
+from cryomend.library.geometry import dihedrals, placed_atoms
+from cryomend.library.rotamers import likeliest_chi
+from cryomend.library.side_chains import build_side_chains, side_chain_geometry
+from cryomend.topology.backbone import backbone_from_trace
+
+# The slots of the branch point, its stem and its two like atoms.
+_BRANCHES = {LETTERS.index("V"): (4, 1, 5, 6), LETTERS.index("L"): (5, 4, 6, 7)}
+
+
+def completed(xyz: np.ndarray, kinds: np.ndarray, joined: np.ndarray) -> np.ndarray:
+    """Amino acids (residues, 14, 3), by slot with NaN for missing atoms, made whole, L and named by convention.
+
+    Each needs its Cα. Those that are not standard get a backbone only.
+    """
+    xyz = xyz.copy()
+    kinds = np.where(kinds < 0, GLYCINE, kinds)
+    # Where the stand-in backbone of a trace disagrees with a side chain, it is the side chain that gives way.
+    _complete_backbone(xyz, joined)
+    xyz[_volumes(xyz, (1, 0, 2, 4)) < 0, 4:] = np.nan
+    for kind, slots in _BRANCHES.items():
+        swapped = np.flatnonzero((kinds == kind) & (_volumes(xyz, slots) > 0))
+        xyz[swapped[:, None], slots[2:]] = xyz[swapped[:, None], slots[:1:-1]]
+    geometry = side_chain_geometry()
+    missing = np.isnan(xyz[..., 0]) & (np.arange(MAX_ATOMS) < geometry.atom_count[kinds, None])
+    rows = np.flatnonzero(missing.any(1))
+    if len(rows):
+        nitrogen, alpha, carbon = xyz[rows, 0], xyz[rows, 1], xyz[rows, 2]
+        phi = np.where(joined[rows - 1], dihedrals(xyz[rows - 1, 2], nitrogen, alpha, carbon), math.radians(-70))
+        psi = dihedrals(nitrogen, alpha, carbon, xyz[rows, 3]) + math.pi
+        known = dihedrals(*np.moveaxis(xyz[rows[:, None, None], geometry.chi_atoms[kinds[rows]]], 2, 0))
+        chi = np.where(np.isnan(known), likeliest_chi(kinds[rows], phi, psi), known)
+        built = build_side_chains(kinds[rows], xyz[rows, :4], chi)
+        xyz[rows] = np.where(missing[rows, :, None], built, xyz[rows])
+    return xyz
+
+
+def _volumes(xyz: np.ndarray, slots: tuple[int, ...]) -> np.ndarray:
+    a, b, c = (xyz[:, slot] - xyz[:, slots[0]] for slot in slots[1:])
+    return (np.cross(a, b) * c).sum(1)
+
+
+def _complete_backbone(xyz: np.ndarray, joined: np.ndarray) -> None:
+    traced = np.isnan(xyz[:, [0, 2], 0]).any(1)
+    ends = np.flatnonzero(~joined) + 1
+    for run in np.unique(np.searchsorted(ends, np.flatnonzero(traced), side="right")):
+        backbone = xyz[ends[run - 1] if run else 0 : ends[run], :4]
+        built = backbone_from_trace(backbone[:, 1])
+        built[~np.isnan(backbone[:, 2, 0]), 3] = np.nan
+        backbone[:] = np.where(np.isnan(backbone), built, backbone)
+    bare = np.flatnonzero(np.isnan(xyz[:, 3, 0]))
+    nitrogen, alpha, carbon = xyz[bare, 0], xyz[bare, 1], xyz[bare, 2]
+    psi = np.where(joined[bare], dihedrals(nitrogen, alpha, carbon, xyz[(bare + 1) % len(xyz), 0]), math.radians(140))
+    xyz[bare, 3] = placed_atoms(nitrogen, alpha, carbon, 1.23, math.radians(120.6), psi + math.pi)

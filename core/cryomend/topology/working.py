@@ -1,0 +1,153 @@
+"""The model that refinement works on, and the way back to the user's."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from cryomend.errors import InputError
+from cryomend.library.amino_acids import ATOM_NAMES, GLYCINE, MAX_ATOMS, kinds_of
+from cryomend.model.chains import BROKEN, JOINED, is_amino_acid, is_nucleotide, joined_to_next, with_joins
+from cryomend.model.model import ATOM_FIELDS, Link, Model
+from cryomend.topology.conformers import main_conformer
+from cryomend.topology.followers import Followers
+from cryomend.topology.links import as_links, declared_bonds, undeclared_bonds
+from cryomend.topology.missing_atoms import completed
+
+_WATERS = ("HOH", "DOD", "WAT", "H2O", "SOL", "TIP", "TIP3")
+_SLOT_NAMES = np.array([(*names, *[""] * (MAX_ATOMS - len(names))) for names in ATOM_NAMES])
+_LAST, _STRAY = MAX_ATOMS, -1
+# Names from before the PDB's remediation, and from CHARMM and GROMACS.
+_OLD_AMINO_NAMES = {"OT1": "O", "OT2": "OXT", "OC1": "O", "OC2": "OXT", "O1": "O", "O2": "OXT"}
+_OLD_NUCLEIC_NAMES = {"O1P": "OP1", "O2P": "OP2", "O3P": "OP3", "C5M": "C7"}
+
+
+@dataclass(frozen=True, eq=False)
+class WorkingModel:
+    model: Model
+    """The heavy atoms of one conformer, with no waters but those on metals, and every link in its header.
+
+    Each amino acid starts N, CA, C, O; a standard one is complete and in the order of ATOM_NAMES, then OXT.
+    """
+    source_residue: np.ndarray
+    """For each residue, its index in the user's model."""
+    whole: Model
+    """The user's model with the atoms that were built."""
+    source_atom: np.ndarray
+    """For each atom, its index in `whole`."""
+    followers: Followers
+    notes: tuple[str, ...]
+
+    @staticmethod
+    def of(model: Model) -> WorkingModel:
+        model = _with_current_names(model)
+        kept, links, found = _refined_atoms(model)
+        whole, atoms = _completed_model(model, kept)
+        whole = replace(whole, header=replace(whole.header, links=whole.header.links + found))
+        residues, sizes = np.unique(whole.residue_of_atom[atoms], return_counts=True)
+        fields = {name: getattr(whole, name)[atoms] for name in ATOM_FIELDS}
+        fields["occupancy"] = np.where(fields["altloc"] == "", fields["occupancy"], 1.0)
+        fields["altloc"] = np.full(len(atoms), "")
+        working = replace(
+            whole.take_residues(residues),
+            residue_start=np.append(0, np.cumsum(sizes)),
+            header=replace(model.header, links=links),
+            **fields,
+        )
+        notes: tuple[str, ...] = ()
+        if whole.atom_count > model.atom_count:
+            working = with_joins(working, joined_to_next(model.keep_atoms(kept)))  # new atoms make no new bonds
+            notes = (f"Built {whole.atom_count - model.atom_count:,} atoms that amino acids lacked.",)
+        return WorkingModel(working, residues, whole, atoms, Followers.of(whole, atoms), notes)
+
+    def restore(self, xyz: np.ndarray, b: np.ndarray | None = None) -> Model:
+        """The user's model, with the working model's atoms at `xyz` and the rest following them."""
+        all_xyz, all_b = self.whole.xyz.copy(), self.whole.b.copy()
+        all_xyz[self.source_atom] = xyz
+        all_b[self.source_atom] = self.model.b if b is None else b
+        atoms, leaders = self.followers.atoms, self.followers.leaders
+        moved = (all_xyz[leaders] != self.whole.xyz[leaders]).any((1, 2))
+        all_xyz[atoms[moved]] = self.followers.positions(all_xyz)[moved]
+        refitted = all_b[leaders[:, 0]] != self.whole.b[leaders[:, 0]]
+        all_b[atoms[refitted]] = all_b[leaders[refitted, 0]]
+        return replace(self.whole, xyz=all_xyz, b=all_b)
+
+
+def _with_current_names(model: Model) -> Model:
+    names = model.atom_name.astype(np.promote_types(model.atom_name.dtype, "U4"))
+    present = set(names.tolist())
+    changes = [(old, new, kinds_of(model.residue_name) >= 0) for old, new in _OLD_AMINO_NAMES.items() if old in present]
+    changes.append(("CD", "CD1", model.residue_name == "ILE"))
+    nucleic = _OLD_NUCLEIC_NAMES | {name: name.replace("*", "'") for name in present if "*" in name}
+    if not present.isdisjoint(nucleic):
+        nucleotide = is_nucleotide(model)
+        changes += [(old, new, nucleotide & (model.atoms_named(new) < 0)) for old, new in nucleic.items()]
+    for old, new, residues in changes:
+        names[(names == old) & residues[model.residue_of_atom]] = new
+    return replace(model, atom_name=names)
+
+
+def _refined_atoms(model: Model) -> tuple[np.ndarray, tuple[Link, ...], tuple[Link, ...]]:
+    """A mask of the atoms to refine, all the links between them, and those of the links that the header lacks."""
+    kept = main_conformer(model) & ~np.isin(model.element, ("H", "D"))
+    has_alpha = np.bincount(model.residue_of_atom[kept & (model.atom_name == "CA")], minlength=model.residue_count) > 0
+    kept &= (has_alpha | (kinds_of(model.residue_name) < 0))[model.residue_of_atom]
+    water = np.isin(model.residue_name, _WATERS)[model.residue_of_atom]
+    if not (kept & ~water).any():
+        raise InputError(f"{model.header.name or 'The model'} has no residue or ligand to refine.")
+    heavy = model.keep_atoms(kept)
+    declared = declared_bonds(heavy)
+    found = undeclared_bonds(heavy, declared)
+    water[np.flatnonzero(kept)[[atom for bond in declared + found for atom in bond[:2]]]] = False
+    joins = tuple(link for link in model.header.links if link.kind in (JOINED, BROKEN))
+    return kept & ~water, as_links(heavy, declared + found) + joins, as_links(heavy, found)
+
+
+def _completed_model(model: Model, kept: np.ndarray) -> tuple[Model, np.ndarray]:
+    """`model` with its amino acids made whole, and the indices in it of the working atoms in their order."""
+    core, source = model.keep_atoms(kept), np.flatnonzero(kept)
+    amino, kinds, joined = is_amino_acid(core), kinds_of(core.residue_name), joined_to_next(core)
+    slots = _slots(core, amino, kinds, joined)
+    slotted = (slots >= 0) & (slots < MAX_ATOMS)
+    grid = np.full((core.residue_count, MAX_ATOMS, 3), np.nan)
+    grid[core.residue_of_atom[slotted], slots[slotted]] = core.xyz[slotted]
+    missing = np.isnan(grid[..., 0])
+    if amino.any():
+        grid[amino] = completed(grid[amino], kinds[amino], joined[amino])
+    xyz = model.xyz.copy()
+    xyz[source[slotted]] = grid[core.residue_of_atom[slotted], slots[slotted]]
+
+    residues, new_slots = np.nonzero(missing & ~np.isnan(grid[..., 0]))
+    alpha = source[core.atoms_named("CA")[residues]]
+    names = _SLOT_NAMES[np.where(kinds < 0, GLYCINE, kinds)[residues], new_slots]
+    built = {"xyz": grid[residues, new_slots], "atom_name": names, "element": names.astype("U1")}
+    built |= {name: getattr(model, name)[alpha] for name in ("b", "occupancy", "altloc")}
+    built["charge"] = np.zeros(len(names), model.charge.dtype)
+    model = replace(model, xyz=xyz)
+    fields = {name: np.concatenate([getattr(model, name), built[name]]) for name in ATOM_FIELDS}
+
+    residue_of = np.concatenate([model.residue_of_atom, model.residue_of_atom[alpha]])
+    slot_of = np.concatenate([np.full(model.atom_count, _STRAY), new_slots])
+    slot_of[source] = slots
+    # Residues that gain no atom keep the user's order of atoms.
+    grown = np.isin(residue_of, model.residue_of_atom[alpha])
+    order = np.lexsort((np.where(grown & (slot_of != _STRAY), slot_of, _LAST + 1), residue_of))
+    start = np.append(0, np.cumsum(np.bincount(residue_of)))
+    whole = replace(model, residue_start=start, **{name: values[order] for name, values in fields.items()})
+    atoms = np.flatnonzero(slot_of[order] != _STRAY)
+    return whole, atoms[np.lexsort((slot_of[order][atoms], whole.residue_of_atom[atoms]))]
+
+
+def _slots(model: Model, amino: np.ndarray, kinds: np.ndarray, joined: np.ndarray) -> np.ndarray:
+    """Each atom's slot in its amino acid, `_LAST` for one that is refined but has none, or `_STRAY`."""
+    residue_of = model.residue_of_atom
+    names, name_of = np.unique(model.atom_name, return_inverse=True)
+    matches = _SLOT_NAMES[:, :, None] == names
+    table = np.where(matches.any(1) & (names != ""), matches.argmax(1), _STRAY)
+    slots = np.where(amino[residue_of], table[np.where(kinds < 0, GLYCINE, kinds)[residue_of], name_of], _STRAY)
+    slots[(model.atom_name == "OXT") & ~joined[residue_of]] = _LAST
+    first = np.zeros(model.atom_count, bool)
+    first[np.unique(residue_of * (_LAST + 2) + slots + 1, return_index=True)[1]] = True
+    slots[~first] = _STRAY
+    return np.where((slots == _STRAY) & (kinds < 0)[residue_of], _LAST, slots)
