@@ -1,3 +1,4 @@
+from cryomend.cli.doctor import TABLES
 from cryomend.cli.main import Desktop, main
 from cryomend.library import demo, tables  # noqa: F401 (demo must be imported before its folder is replaced)
 
@@ -20,3 +21,7 @@ def test_each_problem_comes_with_its_remedy(capsys, monkeypatch, tmp_path):
     assert "fragments.npz is missing or damaged" in data and "Install cryomend again" in data
     assert "Set CRYOMEND_CACHE" in cache
     assert "No OpenGL." in window
+
+
+def test_every_bundled_table_is_examined():
+    assert set(TABLES) == {path.name for path in tables.resource_path("").iterdir() if path.suffix in (".npz", ".zip")}

@@ -73,7 +73,8 @@ def test_a_first_run_says_that_it_compiles_and_needs_no_display_or_unicode(files
     script = (
         "import numba; from cryomend.cli.display import shown_progress\n"
         "with shown_progress() as progress: progress.report('Working', 0.5); numba.njit(lambda: 1)()\n"
-        "import sys; from cryomend_app.launch import main; code = main(); assert 'PyQt6' not in sys.modules; sys.exit(code)"
+        "import sys; from cryomend_app.launch import main; code = main()\n"
+        "assert 'PyQt6' not in sys.modules; sys.exit(code)"
     )
     environment = {name: value for name, value in os.environ.items() if name != "DISPLAY"} | {
         "PYTHONIOENCODING": "ascii"

@@ -10,13 +10,14 @@ from typing import NamedTuple
 from cryomend import __version__
 
 _LIBRARIES = ("numpy", "scipy", "numba", "gemmi", "mrcfile")
-_TABLES = (
+TABLES = (
     "fragments.npz",
     "monomers.zip",
     "ramachandran.npz",
     "ramachandran_contours.npz",
     "rotamers.npz",
     "side_chains.npz",
+    "substitution.npz",
 )
 _REINSTALL = "Install cryomend again, in a new environment."
 
@@ -52,7 +53,7 @@ def _data() -> Finding:
     from cryomend.maps.mrc import read_map
     from cryomend.model.io import read_model
 
-    for path in map(resource_path, _TABLES):
+    for path in map(resource_path, TABLES):
         try:
             with zipfile.ZipFile(path) as archive:
                 if archive.testzip():
@@ -63,7 +64,7 @@ def _data() -> Finding:
         read_model(demo_files().model), read_map(demo_files().map)
     except InputError as error:
         return Finding("Data", False, f"{error} {_REINSTALL}")
-    return Finding("Data", True, f"{len(_TABLES)} tables and the demo are whole")
+    return Finding("Data", True, f"{len(TABLES)} tables and the demo are whole")
 
 
 def _cache() -> Finding:
