@@ -1,0 +1,61 @@
+"""The results of finished tasks, on disk under a hash of the task. A job that is run again finds them there."""
+
+from __future__ import annotations
+
+import contextlib
+import hashlib
+import json
+import zipfile
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from cryomend import __version__
+from cryomend.errors import InputError
+from cryomend.executor.packing import pack, unpack
+from cryomend.files import atomic_path, make_folder
+
+_FORMAT = 1
+_UNREADABLE = (OSError, EOFError, zipfile.BadZipFile, ValueError, LookupError, TypeError, AttributeError, ImportError)
+
+
+class Checkpoints:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+
+    def keys(self, function: Callable, tasks: Sequence) -> list[str]:
+        """Another version may compute another result, so the version is part of each key."""
+        packed = [pack(task) for task in tasks]
+        shared = {id(array): array for _, arrays in packed for array in arrays}
+        digests = {identity: _digest(array) for identity, array in shared.items()}
+        context = [_FORMAT, __version__, function.__module__, function.__qualname__]
+        return [
+            hashlib.sha256(json.dumps([context, outline, [digests[id(a)] for a in arrays]]).encode()).hexdigest()[:32]
+            for outline, arrays in packed
+        ]
+
+    def load(self, keys: Sequence[str]) -> dict[int, Any]:
+        """The results that are stored, by their place in `keys`. A damaged one is simply computed again."""
+        found = {}
+        for index, key in enumerate(keys):
+            with contextlib.suppress(*_UNREADABLE), self._path(key).open("rb") as file, np.load(file) as stored:
+                arrays = [stored[f"arr_{number}"] for number in range(len(stored) - 1)]
+                found[index] = unpack(json.loads(stored["outline"].tobytes()), arrays)
+        return found
+
+    def save(self, key: str, result: Any) -> None:
+        outline, arrays = pack(result)
+        with contextlib.suppress(InputError):  # a full disk should cost the checkpoint, not the job
+            make_folder(self.folder)
+            with atomic_path(self._path(key)) as path, path.open("wb") as file:
+                np.savez(file, *arrays, outline=np.frombuffer(json.dumps(outline).encode(), np.uint8))
+
+    def _path(self, key: str) -> Path:
+        return self.folder / f"{key}.npz"
+
+
+def _digest(array: np.ndarray) -> str:
+    content = np.ascontiguousarray(array).reshape(-1).view(np.uint8)
+    return f"{array.dtype.str}{array.shape}{hashlib.sha256(content.data).hexdigest()}"
