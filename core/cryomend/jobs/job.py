@@ -67,7 +67,7 @@ class Job:
     def apply_symmetry(self, symmetry: str | None) -> None:
         """Go on with one unit, and the operators that make the rest."""
         if symmetry is not None:
-            from cryomend.jobs.symmetric import with_symmetry
+            from cryomend.symmetry.apply import with_symmetry
 
             unit, operators, notes = with_symmetry(self.model, self.density, self.resolution, symmetry)
             self.follow(unit, _sources_by_label(unit, self.model))
@@ -117,7 +117,7 @@ class Job:
         """Score the model and write the outputs. The model goes first, so that no later failure can cost it."""
         operators, whole = self.settings.operators, self.model
         if len(operators) > 1:
-            from cryomend.jobs.symmetric import assembly_of
+            from cryomend.symmetry.assembly import assembly_of
 
             whole = assembly_of(self.model, operators)
         assert self.before is not None
