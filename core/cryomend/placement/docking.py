@@ -14,11 +14,10 @@ from cryomend.placement.domains import Domain
 from cryomend.placement.fit_map import FitMaps, fit_maps
 from cryomend.placement.points import Points
 from cryomend.placement.prediction import plddt_of
-from cryomend.placement.search import CONVINCING, polish, search_everywhere
+from cryomend.placement.search import BEYOND_DOUBT, CONVINCING, polish, search_everywhere
 from cryomend.progress import Progress
 
 _LARGEST_PROBE, _PROBES = 260, 3
-_BEYOND_DOUBT = 14.0
 _EQUAL_FIT = 0.95
 _LIKE_FIRST_COPY = 0.75
 
@@ -37,33 +36,37 @@ def dock_model(
 ) -> list[Pose]:
     """Up to `copies` convincing placements that do not overlap, best first. Raises `PlacementError` for none."""
     progress = progress or Progress()
-    name = density.name or "The map"
+    name = density.name or "the map"
     if density.values.min() == density.values.max():
-        raise PlacementError(f"{name} is empty: every voxel has the same value. Give the reconstruction itself.")
+        raise PlacementError(f"Every voxel of {name} has the same value: it is empty. Give the reconstruction itself.")
     maps = fit_maps(density, resolution)
     points = Points.of(model, plddt_of(model))
     if not points.size:
         raise PlacementError("The model has only waters and hydrogens, which cannot be docked. Give a protein.")
-    probes = _probes(model, points)
-    candidates, best = _dock_one(maps, points, probes, progress.part(0, 0.5 / copies))
-    if best.z < _BEYOND_DOUBT:
-        mirror = [part.at(-part.xyz) for part in (points, *probes)]
-        mirrored = _dock_one(maps, mirror[0], mirror[1:], progress.part(0.5 / copies, 1 / copies))[1]
-        _require_convincing(name, best, mirrored)
+    probes = probes_of(model, points)
+    candidates, best = dock_points(maps, points, probes, progress.part(0, 0.5 / copies))
+    if best.z < BEYOND_DOUBT:
+        require_right_hand(maps, points, probes, best.z, name, progress.part(0.5 / copies, 1 / copies))
+    if best.z < CONVINCING:
+        raise PlacementError(
+            f"The model fits nowhere in {name}, in either hand: the best placement has a z-score of {best.z:.1f}, and "
+            f"{CONVINCING} is needed. Check the map's voxel size and resolution, and that it shows this molecule. "
+            "A model of under about 40 residues must be placed by hand."
+        )
     found = [best]
     left = maps
     while len(found) < copies:
         left = left.without(moved(points.xyz, found[-1].transform))
         pose = _choose(points, *polish(left, points, candidates, 20))
         if pose.fit < _LIKE_FIRST_COPY * best.fit:
-            candidates, pose = _dock_one(left, points, probes, progress.part(*(len(found) + np.arange(2)) / copies))
+            candidates, pose = dock_points(left, points, probes, progress.part(*(len(found) + np.arange(2)) / copies))
         if pose.z < CONVINCING:
             break
         found.append(_choose(points, *polish(maps, points, pose.transform[None], 1)))
     return found
 
 
-def _probes(model: Model, points: Points) -> list[Points]:
+def probes_of(model: Model, points: Points) -> list[Points]:
     """The compact domains that are searched with: they need fewer rotations, and survive a hinge."""
     centres, used = model.residue_mean(model.xyz), np.unique(points.residue)
     chains = sorted((used[model.chain[used] == name] for name in np.unique(model.chain[used])), key=len, reverse=True)
@@ -73,14 +76,14 @@ def _probes(model: Model, points: Points) -> list[Points]:
     return sorted((points.within(piece.residues) for piece in pieces), key=lambda probe: -probe.size)[:_PROBES]
 
 
-def _dock_one(maps: FitMaps, points: Points, probes: list[Points], progress: Progress) -> tuple[np.ndarray, Pose]:
+def dock_points(maps: FitMaps, points: Points, probes: list[Points], progress: Progress) -> tuple[np.ndarray, Pose]:
     """The poses that the probes suggest for the whole model, and the best once fitted."""
     candidates = np.zeros((0, 4, 4))
     for index, probe in enumerate(probes):
         poses, _ = search_everywhere(maps, probe, progress.part(index / len(probes), (index + 1) / len(probes)))
         candidates = np.concatenate([candidates, poses])
         best = _choose(points, *polish(maps, points, candidates, 20))
-        if best.z > _BEYOND_DOUBT and best.fit > 0.4:
+        if best.z > BEYOND_DOUBT and best.fit > 0.4:
             break
     return candidates, best
 
@@ -93,15 +96,13 @@ def _choose(points: Points, poses: np.ndarray, fits: np.ndarray) -> Pose:
     return Pose(poses[best], float(fits[best]), points.z_score(fits[best]))
 
 
-def _require_convincing(name: str, best: Pose, mirrored: Pose) -> None:
-    if mirrored.z >= CONVINCING and mirrored.z > 1.2 * best.z:
+def require_right_hand(
+    maps: FitMaps, points: Points, probes: list[Points], z: float, name: str, progress: Progress
+) -> None:
+    """Raise `PlacementError` if the mirror image of the points fits clearly better than their own `z`."""
+    mirrored = dock_points(maps, points.at(-points.xyz), [probe.at(-probe.xyz) for probe in probes], progress)[1]
+    if mirrored.z >= max(CONVINCING, 1.2 * z):
         raise PlacementError(
-            f"{name} seems to have the wrong hand: the model's mirror image fits it (z-score {mirrored.z:.0f}) and the "
-            f"model does not ({best.z:.0f}). Flip the map along one axis, with its half maps, and try again."
-        )
-    if best.z < CONVINCING:
-        raise PlacementError(
-            f"The model fits nowhere in {name}, in either hand: the best placement has a z-score of {best.z:.1f}, and "
-            f"{CONVINCING} is needed. Check the map's voxel size and resolution, and that it shows this molecule. "
-            "A model of under about 40 residues must be placed by hand."
+            f"The hand of {name} seems wrong: the model's mirror image fits it (z-score {mirrored.z:.0f}) better than "
+            f"the model ({z:.0f}). Flip the map along one axis, with its half maps, and try again."
         )

@@ -11,11 +11,12 @@ from cryomend.maps.density_map import DensityMap
 from cryomend.maps.surroundings import with_neighbouring_copies
 from cryomend.model.selection import describe_selection
 from cryomend.placement.bodies import each_moved, moved
+from cryomend.placement.docking import dock_points, probes_of
 from cryomend.placement.domains import Domain
 from cryomend.placement.fit_map import FitMaps, cropped, fit_maps
 from cryomend.placement.points import Points
 from cryomend.placement.prediction import AlignedError
-from cryomend.placement.search import CONVINCING, fit_of, search_everywhere, search_nearby
+from cryomend.placement.search import CONVINCING, fit_of, polish, search_nearby
 from cryomend.placement.start import Start
 from cryomend.progress import Progress
 
@@ -28,8 +29,9 @@ _NEAR_REACH, _FAR_REACH = 9.0, 45.0
 _SMALLEST_NEAR, _SMALLEST_FAR = 20, 45
 # z-scores. A pose within a few Å is chosen among few, so it needs less than `CONVINCING`.
 _LOST, _CONVINCING_NEARBY, _LEAST_GAIN = 4.0, 6.0, 2.0
-_COST_PER_GAP_ANGSTROM = 0.4
+_COST_PER_GAP_ANGSTROM = 0.8
 _WORTH_A_NOTE = 3.0
+_MOST_CHAINS_SOUGHT = 2
 
 
 @dataclass
@@ -42,25 +44,27 @@ class DomainFitter:
     poses: np.ndarray
     progress: Progress
     notes: list[str] = field(default_factory=list)
+    chains_sought: int = 0
+    """In vain, over the whole map."""
 
     def __post_init__(self) -> None:
         self.support = self.start.support(self.maps.fine, self.poses)
 
-    def fit_all(self, chains: list[np.ndarray], pae: AlignedError | None) -> None:
+    def fit_all(self, pae: AlignedError | None) -> None:
         """Go down each chain's tree of domains, large before small. Only domains with a part astray are split."""
-        queue = deque((Domain.of(chain, self.start.centres, pae), 0) for chain in chains)
+        queue = deque((Domain.of(chain, self.start.centres, pae), 0, True) for chain in self.start.chains)
         while queue:
             self.progress.check()
-            domain, failures = queue.popleft()
+            domain, failures, whole_chain = queue.popleft()
             residues = domain.residues
             if np.sum((self.support[residues] < SUPPORTED) & self.start.movable[residues]) < _SMALLEST_NEAR / 2:
                 continue
             if self.start.movable[residues].all() and self.support[residues].mean() < _WELL_PLACED:
-                failures += self._fit(residues, far=failures < 2)
+                failures += self._fit(residues, failures < 2, whole_chain)
             if self.start.protein[residues].all():
-                queue.extend((part, failures) for part in domain.parts)
+                queue.extend((part, failures, False) for part in domain.parts)
 
-    def _fit(self, residues: np.ndarray, far: bool) -> bool:
+    def _fit(self, residues: np.ndarray, far: bool, whole_chain: bool) -> bool:
         """Move a domain if it fits better elsewhere. Returns whether a wide search was made in vain."""
         points = self.start.points_at(self.poses, residues)
         if points.size < _SMALLEST_NEAR:
@@ -72,10 +76,21 @@ class DomainFitter:
             return False
         if not far or now > _LOST or points.size < _SMALLEST_FAR:
             return False
-        region = cropped(self.density, points.xyz, _FAR_REACH)
-        maps = self._free_density(fit_maps(region, self.resolution), residues)
-        found = search_everywhere(maps, points, Progress(stop=self.progress.stop))
-        return not self._take_best(maps, residues, points, *found, CONVINCING)
+        regions = [cropped(self.density, points.xyz, _FAR_REACH)]
+        if (
+            whole_chain
+            and self.chains_sought < _MOST_CHAINS_SOUGHT
+            and regions[0].values.size < self.density.values.size
+        ):
+            regions.append(self.density)
+        for region in regions:
+            maps = self._free_density(fit_maps(region, self.resolution), residues)
+            probes = probes_of(self.start.model, points)
+            candidates, _ = dock_points(maps, points, probes, Progress(stop=self.progress.stop))
+            if self._take_best(maps, residues, points, *polish(maps, points, candidates, 20), CONVINCING):
+                return False
+        self.chains_sought += len(regions) - 1
+        return True
 
     def _free_density(self, maps: FitMaps, residues: np.ndarray) -> FitMaps:
         """`maps` without what the rest of the model and its symmetry copies account for."""
@@ -122,10 +137,10 @@ class DomainFitter:
             return np.inf
         cuts = np.flatnonzero(start.joined[:-1] & (inside[:-1] != inside[1:]))
         ends = before[cuts] if len(cuts) else points.centre[None]
-        return _COST_PER_GAP_ANGSTROM * float(np.linalg.norm(moved(ends, move) - ends, axis=1).mean()) * 2
+        return _COST_PER_GAP_ANGSTROM * float(np.linalg.norm(moved(ends, move) - ends, axis=1).mean())
 
     def _members(self, maps: FitMaps, residues: np.ndarray, move: np.ndarray) -> np.ndarray:
-        """The residues that make the move: the domain, with its borders shifted to where the map and hinges put them."""
+        """The residues that make the move: the domain, with its borders where the map and the hinges put them."""
         start = self.start
         chain = np.flatnonzero(np.isin(start.stretch, start.stretch[residues]))
         points = start.points_at(self.poses, chain)

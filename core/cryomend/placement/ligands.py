@@ -17,7 +17,7 @@ _IN_DENSITY = 0.4
 
 
 def with_ligands(start: Start, density: DensityMap, poses: np.ndarray) -> np.ndarray:
-    """`poses` in which each ligand follows its pocket, unless it is free and fits the filtered map better where it is."""
+    """`poses` with each ligand following its pocket, unless it is free and fits `density` better where it is."""
     model = start.model
     residue = model.residue_of_atom
     host, guest = np.flatnonzero(start.polymer[residue]), np.flatnonzero(~start.polymer[residue])

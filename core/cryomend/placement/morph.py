@@ -20,38 +20,46 @@ from cryomend.progress import Progress
 _NETWORK_ATOMS = ("CA", "O", "CB")
 _NETWORK_REACH = 7.0
 # Stiffnesses in fit per Å², and how far a spring stretches before it lets go. Fitted on comparative models.
-_PEPTIDE_STIFFNESS, _LOCAL_STIFFNESS, _CONTACT_STIFFNESS = 3.0, 0.3, 0.07
-_GIVE, _UNBREAKABLE = 1.5, 100.0
+_PEPTIDE_STIFFNESS, _LOCAL_STIFFNESS, _CONTACT_STIFFNESS = 3.0, 0.25, 0.07
+_GIVE, _UNBREAKABLE = 1.2, 100.0
 _LOCAL_SPAN = 4
 _TORN = 2.0
-_SCHEDULE = (("coarse", 3.0), ("coarse", 1.0), ("fine", 1.0))
+_FIRM_AT = 5.0
+"""The resolution for which the stiffnesses hold. They grow with it, as the map says less."""
 _STEPS = 60
-_LEAST_GAIN, _LEAST_SHIFT = 0.2, 0.7
+# Deposited models gain less fit than this, or move less, at 3-6 Å.
+_LEAST_GAIN, _LEAST_SHIFT = 0.4, 1.0
+_ROUGH_CHAIN = 0.15
+"""The share of a chain that must gain for all of it to be bent."""
 _ADRIFT = 0.35
 
 
-def morph(start: Start, maps: FitMaps, poses: np.ndarray, progress: Progress) -> np.ndarray:
+def morph(start: Start, maps: FitMaps, resolution: float, poses: np.ndarray, progress: Progress) -> np.ndarray:
     """Rejoin the chain where `poses` tear it, and bend the parts that gain by it into the map."""
-    network = Network(start, poses)
     free = start.movable & start.protein
-    weight = atom_weights(start.model)
+    if not free.any():
+        return poses
+    network, weight, firmness = Network(start, poses), atom_weights(start.model), resolution / _FIRM_AT
     loose = _linkers(start, poses, start.support(maps.fine, poses)) & free
     if loose.any():
         poses = network.relax(maps.coarse, poses, 0 * weight, loose, 0.3, 10 * _STEPS)
     bent = poses
-    for level, firmness in _SCHEDULE:
+    for density, factor in ((maps.coarse, 4), (maps.coarse, 1), (maps.fine, 1)):
         progress.check()
-        bent = network.relax(getattr(maps, level), bent, weight, free, firmness, _STEPS)
+        bent = network.relax(density, bent, weight, free, factor * firmness, _STEPS)
+
+    # That was a trial. What it did not clearly improve goes back, and what has no density only follows the rest.
     before, after = (start.residue_fit(maps.fine, start.points_at(state)) for state in (poses, bent))
     shift = np.linalg.norm(each_moved(start.centres, bent) - each_moved(start.centres, poses), axis=1)
-    gained = (start.smoothed(after - before) > _LEAST_GAIN) & (start.smoothed(shift) > _LEAST_SHIFT)
     adrift = start.smoothed(start.support(maps.fine, bent)) < _ADRIFT
-    mobile = free & (start.smoothed(1.0 * ((gained & ~adrift) | loose)) > 0)
-    if not mobile.any():
+    gained = (start.smoothed(after - before) > _LEAST_GAIN) & (start.smoothed(shift) > _LEAST_SHIFT) & ~adrift
+    mobile = start.smoothed(1.0 * ((gained & free) | loose)) > 0
+    for chain in start.chains:
+        mobile[chain] |= (gained[chain].mean() > _ROUGH_CHAIN) | (adrift[chain] & mobile[chain].any())
+    if not (mobile := mobile & free).any():
         return poses
-    mobile |= free & adrift
     bent = np.where((mobile & (loose | ~adrift))[:, None, None], bent, poses)
-    return network.relax(maps.fine, bent, weight * ~adrift[start.model.residue_of_atom], mobile, 1.0, _STEPS)
+    return network.relax(maps.fine, bent, weight * ~adrift[start.model.residue_of_atom], mobile, firmness, _STEPS)
 
 
 def _linkers(start: Start, poses: np.ndarray, support: np.ndarray) -> np.ndarray:

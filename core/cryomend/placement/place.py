@@ -12,14 +12,14 @@ from cryomend.maps.density_map import DensityMap
 from cryomend.model.chains import with_joins
 from cryomend.model.model import Model
 from cryomend.placement.bodies import moved
-from cryomend.placement.docking import dock_model
+from cryomend.placement.docking import dock_model, probes_of, require_right_hand
 from cryomend.placement.fit_map import FitMaps, cropped, fit_maps
 from cryomend.placement.hinges import DomainFitter
 from cryomend.placement.ligands import with_ligands
 from cryomend.placement.morph import morph, with_flat_peptides
 from cryomend.placement.points import Points
 from cryomend.placement.prediction import AlignedError
-from cryomend.placement.search import CONVINCING, fit_of, search_nearby
+from cryomend.placement.search import BEYOND_DOUBT, CONVINCING, fit_of, search_nearby
 from cryomend.placement.start import Start
 from cryomend.progress import Progress
 
@@ -60,7 +60,7 @@ def place_model(
         raise PlacementError("The model has only waters and hydrogens. Give a protein.")
     maps = fit_maps(cropped(density, model.xyz, _MARGIN), resolution)
     whole = _rigid_fit(start, maps)
-    docked = not _is_placed(start, maps, whole)
+    docked = not _is_placed(start, maps, whole, density.name or "the map", progress.part(0, 0))
     notes = []
     if docked:
         pose = dock_model(model, density, resolution, progress=progress.part(0, 0.6))[0]
@@ -76,9 +76,9 @@ def place_model(
     progress.report("Fitting domains", 0.6 * docked)
     operators = np.eye(4)[None] if operators is None else operators
     fitter = DomainFitter(start, density, resolution, maps, operators, start.unmoved(), progress)
-    fitter.fit_all(_chains(start), pae)
+    fitter.fit_all(pae)
     progress.report("Morphing", 0.8)
-    poses = morph(start, maps, fitter.poses, progress)
+    poses = morph(start, maps, resolution, fitter.poses, progress)
     result = with_joins(with_flat_peptides(start, with_ligands(start, maps.fine, poses)), start.joined)
     shifts = np.linalg.norm(model.residue_mean(result.xyz - model.xyz), axis=1)
     return Placed(result, (*notes, *fitter.notes), docked, shifts)
@@ -93,15 +93,19 @@ def _rigid_fit(start: Start, maps: FitMaps) -> np.ndarray:
     return np.eye(4)
 
 
-def _is_placed(start: Start, maps: FitMaps, pose: np.ndarray) -> bool:
-    """Whether the model or any chain fits beyond chance, or as well as one too small for that can."""
+def _is_placed(start: Start, maps: FitMaps, pose: np.ndarray, name: str, progress: Progress) -> bool:
+    """Whether the model, a chain or a large domain fits beyond chance, or as well as one too small for that can."""
     points = start.points.at(moved(start.points.xyz, pose))
-    if fit_of(maps.fine, start.points) > _AMPLE_FIT:
+    z = max(_z_score(part, fit_of(maps.fine, part)) for part in [points, *map(points.within, start.chains)])
+    if z >= BEYOND_DOUBT:
         return True
-    parts = [points, *(points.within(chain) for chain in _chains(start))]
-    return any((fit := fit_of(maps.fine, part)) > _LEAST_FIT and part.z_score(fit) > CONVINCING for part in parts)
+    probes = probes_of(start.model, points)
+    z = max(z, *(_z_score(probe, search_nearby(maps, probe, 3.0, 4)[1][0]) for probe in probes))
+    if CONVINCING <= z < BEYOND_DOUBT:
+        require_right_hand(maps, points, probes, z, name, progress)
+    return z >= CONVINCING or fit_of(maps.fine, points) > _AMPLE_FIT
 
 
-def _chains(start: Start) -> list[np.ndarray]:
-    polymer = np.flatnonzero(start.polymer & (start.residue_weight > 0))
-    return [polymer[start.model.chain[polymer] == name] for name in dict.fromkeys(start.model.chain[polymer])]
+def _z_score(points: Points, fit: float) -> float:
+    """A large model can pass for convincing by its outline alone, which gives only a very low fit."""
+    return points.z_score(fit) if fit > _LEAST_FIT else 0.0

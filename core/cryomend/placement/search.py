@@ -20,7 +20,9 @@ _BATCH = 256
 _LEVELS_PER_SIGMA = 24
 _SAME_POSE = 2.0
 CONVINCING = 8.5
-"""A z-score. Whole-map searches with mirror images of real domains reached 7.7 at most."""
+"""A z-score. Searches of other proteins' maps stayed under 7, and those of mirrored maps nearly always under 8."""
+BEYOND_DOUBT = 12.0
+"""The z-score from which the other hand need not be tried."""
 
 
 def spread_rotations(count: int) -> np.ndarray:

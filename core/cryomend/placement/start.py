@@ -37,6 +37,13 @@ class Start:
         return self.protein | is_nucleotide(self.model)
 
     @cached_property
+    def chains(self) -> list[np.ndarray]:
+        """The indices of each chain's polymer residues."""
+        residues = np.flatnonzero(self.polymer & (self.residue_weight > 0))
+        _, first, chain = np.unique(self.model.chain[residues], return_index=True, return_inverse=True)
+        return [residues[chain == index] for index in np.argsort(first)]
+
+    @cached_property
     def joined(self) -> np.ndarray:
         return joined_to_next(self.model)
 
