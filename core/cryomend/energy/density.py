@@ -1,0 +1,59 @@
+"""The density term: the two sums that `likelihood` describes."""
+
+import numpy as np
+
+from cryomend.compiled import bare_kernel, routine
+from cryomend.energy.likelihood import DensityScore
+from cryomend.energy.overlap import KERNEL_BINS, read_overlap
+from cryomend.energy.spline import read_slices
+from cryomend.energy.vectors import at, blend, dot, minus, push, squared_distance
+
+
+@routine
+def density_energy(
+    score: DensityScore,
+    scattering: np.ndarray,
+    level: np.ndarray,
+    moving: np.ndarray,
+    pair_start: np.ndarray,
+    partners: np.ndarray,
+    share: np.ndarray,
+    weight: float,
+    xyz: np.ndarray,
+    gradient: np.ndarray,
+) -> float:
+    """The `n`th of `moving` overlaps partners[pair_start[n]:pair_start[n + 1]]."""
+    total, per_bin, table = 0.0, KERNEL_BINS / score.reach**2, score.overlap
+    for n in range(len(moving)):
+        atom = moving[n]
+        here, own_level, strength = at(xyz, atom), level[atom], 2 * weight * scattering[atom]
+        value, slope = read_slices(score.grid, here, score.mixes, own_level)
+        crowding, force = 0.0, (0.0, 0.0, 0.0)
+        for pair in range(pair_start[n], pair_start[n + 1]):
+            other = partners[np.uintp(pair)]
+            apart = minus(here, at(xyz, other))
+            position = min(dot(apart, apart) * per_bin, KERNEL_BINS - 1e-4)
+            overlap, rise = read_overlap(table, own_level + level[other], position)
+            crowding += share[other] * scattering[other] * overlap
+            rise *= 2 * per_bin * scattering[other]
+            force = blend(force, 1.0, apart, rise)
+            push(gradient, other, apart, -strength * rise)
+        total += strength * (crowding - value)
+        push(gradient, atom, minus(force, slope), strength)
+    return total
+
+
+@bare_kernel
+def observed_and_expected(
+    score: DensityScore, scattering: np.ndarray, level: np.ndarray, pairs: np.ndarray, xyz: np.ndarray, out: np.ndarray
+) -> None:
+    """Fill `out` with the filtered map at each atom, and with what the model puts there from itself and its `pairs`."""
+    for atom in range(len(out)):
+        out[atom, 0] = read_slices(score.grid, at(xyz, atom), score.mixes, level[atom])[0]
+        out[atom, 1] = scattering[atom] * score.overlap[2 * level[atom], 0, 0]
+    for row in range(len(pairs)):
+        a, b = pairs[row, 0], pairs[row, 1]
+        position = min(squared_distance(at(xyz, a), at(xyz, b)) * KERNEL_BINS / score.reach**2, KERNEL_BINS - 1e-4)
+        overlap, _ = read_overlap(score.overlap, level[a] + level[b], position)
+        out[a, 1] += scattering[b] * overlap
+        out[b, 1] += scattering[a] * overlap

@@ -1,0 +1,184 @@
+"""Choosing rotamers: each residue in turn takes the one that is best in the density among its neighbours."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from cryomend.compiled import bare_kernel, routine
+from cryomend.energy.minimise import Fields, Weights, place_mates
+from cryomend.energy.neighbours import Pairs, enclose_residues, heavy_contact, mark_bonded
+from cryomend.energy.overlap import KERNEL_BINS, read_overlap
+from cryomend.energy.spline import read_slices
+from cryomend.energy.sterics import repulsion
+from cryomend.energy.system import Atoms, System
+from cryomend.energy.vectors import at, squared_distance
+from cryomend.energy.wells import RAREST, TorsionLibrary, backbone_bins
+from cryomend.library.geometry import place_atom
+from cryomend.library.side_chains import SideChainGeometry
+
+_BETA = 4
+_TRIED, _ADJUSTED = 30, 3
+_CONTACT_REACH = 4.0
+
+
+class PackingSpace(NamedTuple):
+    neighbours: np.ndarray
+    """(3, n): their positions."""
+    index: np.ndarray
+    hits: np.ndarray
+    squared: np.ndarray
+    energies: np.ndarray
+    chi: np.ndarray
+
+
+def new_packing_space() -> PackingSpace:
+    room = 2000
+    return PackingSpace(
+        np.zeros((3, room), np.float32),
+        np.zeros(room, np.int64),
+        np.zeros(room, np.int64),
+        np.zeros(room, np.float32),
+        np.zeros(_TRIED),
+        np.zeros((2, 4)),
+    )
+
+
+@routine
+def build_side_chain(geometry: SideChainGeometry, kind: int, chi: np.ndarray, first_slot: int, xyz: np.ndarray) -> None:
+    """`xyz` starts at the residue's N."""
+    for slot in range(first_slot, geometry.atom_count[kind]):
+        a, b, c = geometry.parents[kind, slot, 0], geometry.parents[kind, slot, 1], geometry.parents[kind, slot, 2]
+        length, angle, torsion = at(geometry.internal[kind], slot)
+        which = geometry.chi_of_atom[kind, slot]
+        place_atom(xyz, a, b, c, slot, length, angle, torsion + (chi[which] if which >= 0 else 0.0))
+
+
+@routine
+def _side_chain_energy(
+    atoms: Atoms,
+    fields: Fields,
+    weights: Weights,
+    first: int,
+    end: int,
+    count: int,
+    xyz: np.ndarray,
+    separation: np.ndarray,
+    space: PackingSpace,
+) -> float:
+    """Density and sterics of atoms `first` to `end`, with the `count` neighbours gathered in `space`."""
+    score, squared, hits = fields.score, space.squared, space.hits
+    per_bin, limit = KERNEL_BINS / score.reach**2, np.float32(0.999 * score.reach**2)
+    xs, ys, zs = space.neighbours[0], space.neighbours[1], space.neighbours[2]
+    density = clashes = 0.0
+    for atom in range(first, end):
+        x, y, z = np.float32(xyz[atom, 0]), np.float32(xyz[atom, 1]), np.float32(xyz[atom, 2])
+        for n in range(count):
+            squared[n] = (xs[n] - x) ** 2 + (ys[n] - y) ** 2 + (zs[n] - z) ** 2
+        found = 0
+        for n in range(count):
+            hits[np.uintp(found)] = n
+            found += squared[n] < limit
+        level, crowding = fields.level[atom], 0.0
+        mark_bonded(atoms.bonded_start, atoms.bonded, atom, separation, True)
+        for hit in range(found):
+            n = np.uintp(hits[hit])
+            other = np.uintp(space.index[n])
+            overlap, _ = read_overlap(score.overlap, level + fields.level[other], squared[n] * per_bin)
+            crowding += fields.scattering[other] * overlap
+            if squared[n] < _CONTACT_REACH**2 and separation[other] > 3:
+                contact = heavy_contact(atoms.radius, atoms.polarity, atom, other, separation[other], 0)
+                clashes += repulsion(max(contact - math.sqrt(squared[n]), 0.0))[0]
+        mark_bonded(atoms.bonded_start, atoms.bonded, atom, separation, False)
+        for other in range(first, atom):
+            position = min(squared_distance(at(xyz, atom), at(xyz, other)) * per_bin, KERNEL_BINS - 1e-4)
+            crowding += fields.scattering[other] * read_overlap(score.overlap, level + fields.level[other], position)[0]
+        density += (
+            2 * fields.scattering[atom] * (crowding - read_slices(score.grid, at(xyz, atom), score.mixes, level)[0])
+        )
+    return weights.density * density + weights.sterics * clashes
+
+
+@bare_kernel
+def pack(
+    system: System,
+    library: TorsionLibrary,
+    geometry: SideChainGeometry,
+    fields: Fields,
+    weights: Weights,
+    order: np.ndarray,
+    absent: np.ndarray,
+    rank: int,
+    xyz: np.ndarray,
+    pairs: Pairs,
+    space: PackingSpace,
+) -> None:
+    """Rebuild the side chains of the residues in `order`, each in the best rotamer but `rank`.
+
+    The side chains marked `absent` are not in the way until their turn has come, which clears their mark.
+    """
+    atoms, residues = system.atoms, system.residues
+    start, spheres, chi, energies = atoms.residue_start, pairs.spheres, space.chi, space.energies
+    for residue in order:
+        if residues.kind[residue] >= 0 and absent[residue]:
+            build_side_chain(geometry, residues.kind[residue], chi[0], _BETA, xyz[start[residue] :])
+    place_mates(system.mates, xyz)
+    enclose_residues(start, xyz, spheres)
+    for residue in order:
+        kind, own = residues.kind[residue], xyz[start[residue] :]
+        absent[residue] = False
+        if kind < 0 or library.chi_count[kind] == 0:
+            continue
+        first, end = start[residue] + _BETA + 1, start[residue] + geometry.atom_count[kind]
+        centre, reach, count = at(own, _BETA), fields.score.reach + min(0.8 + 0.9 * (end - first), 5.5), 0
+        for other in range(len(spheres)):
+            if absent[other] or squared_distance(centre, at(spheres, other)) < (reach + spheres[other, 3] + 3) ** 2:
+                whole = other != residue and not absent[other]
+                for atom in range(start[other], start[other + 1] if whole else min(start[other + 1], start[other] + 5)):
+                    if squared_distance(centre, at(xyz, atom)) < reach * reach and count < len(space.index):
+                        space.neighbours[0, count], space.neighbours[1, count], space.neighbours[2, count] = at(
+                            xyz, atom
+                        )
+                        space.index[count] = atom
+                        count += 1
+        i, j = backbone_bins(residues.backbone, residue, xyz)
+        likeliest, tried = library.first[kind], 0
+        while tried < min(_TRIED, library.first[kind + 1] - likeliest):
+            prior = library.energy[i, j, likeliest + tried] - library.energy[i, j, likeliest]
+            if prior > RAREST:
+                break
+            for k in range(4):
+                chi[0, k] = library.chi[i, j, likeliest + tried, k]
+            build_side_chain(geometry, kind, chi[0], _BETA + 1, own)
+            fit = _side_chain_energy(atoms, fields, weights, first, end, count, xyz, pairs.separation, space)
+            energies[tried] = fit + weights.wells * prior
+            tried += 1
+        lowest = math.inf
+        for place in range(min(rank + (_ADJUSTED if rank == 0 else 1), tried)):
+            best = 0
+            for column in range(tried):
+                best = column if energies[column] < energies[best] else best
+            energy, energies[best], column = energies[best], math.inf, likeliest + best
+            if rank == 0 and energy > lowest + 4:
+                break
+            prior = weights.wells * (library.energy[i, j, column] - library.energy[i, j, likeliest])
+            for k in range(4):
+                chi[0, k] = library.chi[i, j, column, k]
+            # A rotamer is a well, not a point: try one σ to either side in the first two χ.
+            for k in range(min(library.chi_count[kind], 2) if end - first > 2 else 0):
+                middle = chosen = chi[0, k]
+                for side in (-1.2, 1.2):
+                    chi[0, k] = middle + side / math.sqrt(library.stiffness[i, j, column, k])
+                    build_side_chain(geometry, kind, chi[0], _BETA + 1, own)
+                    fit = _side_chain_energy(atoms, fields, weights, first, end, count, xyz, pairs.separation, space)
+                    if fit + prior + 0.72 * weights.wells < energy:
+                        energy, chosen = fit + prior + 0.72 * weights.wells, chi[0, k]
+                        prior += 0.72 * weights.wells
+                        break
+                chi[0, k] = chosen
+            if energy < lowest or rank:
+                lowest = energy
+                for k in range(4):
+                    chi[1, k] = chi[0, k]
+        build_side_chain(geometry, kind, chi[1], _BETA + 1, own)
+    place_mates(system.mates, xyz)

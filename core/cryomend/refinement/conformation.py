@@ -1,0 +1,127 @@
+"""A tile's coordinates under the energy, with the steps that every kind of move is made of."""
+
+from __future__ import annotations
+
+import numpy as np
+from scipy.spatial import cKDTree
+
+from cryomend.energy.density import observed_and_expected
+from cryomend.energy.likelihood import Likelihood
+from cryomend.energy.minimise import Fields, Weights, minimise, new_workspace
+from cryomend.energy.neighbours import mark_near
+from cryomend.energy.packing import new_packing_space, pack
+from cryomend.energy.system import Restraints, build_system
+from cryomend.energy.wells import torsion_library
+from cryomend.library.geometry import placed_atoms
+from cryomend.library.side_chains import side_chain_geometry
+from cryomend.maps.model_density import form_factor
+from cryomend.refinement.tiles import Tile
+
+# Radiation takes carboxylates first, and their charge cancels scattering at low resolution.
+_CARBOXYLATE_SCATTERING = 0.6
+NO_SPRINGS = Restraints(np.zeros((0, 2), np.uint32), np.zeros((0, 3)))
+
+
+class Conformation:
+    def __init__(self, tile: Tile, springs: Restraints = NO_SPRINGS) -> None:
+        self.tile, self.molecule = tile, tile.molecule
+        self.model = model = tile.molecule.model
+        self.own, self.own_atoms = tile.molecule.movable, tile.own_atoms
+        self.system = build_system(
+            model, self.molecule.topology, self.molecule.joined, self.molecule.was_cis, tile.mates
+        )
+        self.kind, self.joined = self.system.residues.kind, self.system.residues.joined
+        self.start = self.system.atoms.residue_start
+        self.slot = np.arange(model.atom_count) - self.start[model.residue_of_atom]
+        self._oxygen, self._terminal_oxygen = model.atoms_named("O"), model.atoms_named("OXT")
+        self.with_hydrogens = np.zeros((len(self.system.atoms.polarity), 3))
+        self.xyz = self.with_hydrogens[: model.atom_count]
+        self.xyz[:] = model.xyz
+        self.likelihood = Likelihood(tile.density, tile.resolution, model.xyz[self.own_atoms], model.xyz)
+        scattering, level = self._scattering(), self.molecule.level.astype(np.uint8)
+        score = self.likelihood.score(self.xyz, scattering, level)
+        self.fields = Fields(score, scattering, level, np.zeros((model.atom_count, 5)), springs)
+        self.work = new_workspace(self.system, self.fields)
+        self._packing = new_packing_space()
+
+    def reweigh(self) -> None:
+        """Estimate the map's signal and noise again, from the model as it is now."""
+        score = self.likelihood.score(self.xyz, self.fields.scattering, self.fields.level)
+        self.fields = self.fields._replace(score=score)
+
+    def minimise(self, moving: np.ndarray, weights: Weights, steps: int, tolerance: float = 2e-4) -> float:
+        return minimise(
+            self.system,
+            torsion_library(),
+            self.fields,
+            weights,
+            moving,
+            self.with_hydrogens,
+            steps,
+            tolerance,
+            self.work,
+        )
+
+    def place_hydrogens(self) -> None:
+        """Put every hydrogen in place. `minimise` keeps only those of the moving atoms there."""
+        self.minimise(np.ones(len(self.kind), bool), Weights(hydrogens=1), 0)
+
+    def pack(self, residues: np.ndarray, weights: Weights, afresh: np.ndarray | None = None, rank: int = 0) -> None:
+        """Choose the rotamers of `residues`, in their order. Those of the mask `afresh` have only a backbone so far."""
+        absent = np.zeros(len(self.kind), bool) if afresh is None else afresh & (self.kind >= 0)
+        pack(
+            self.system,
+            torsion_library(),
+            side_chain_geometry(),
+            self.fields,
+            weights,
+            residues,
+            absent,
+            rank,
+            self.with_hydrogens,
+            self.work.pairs,
+            self._packing,
+        )
+
+    def support(self) -> np.ndarray:
+        """(atoms, 2): the filtered map at each atom, and what it would be if the model were right."""
+        fields, out = self.fields, np.empty((len(self.xyz), 2))
+        pairs = cKDTree(self.xyz, balanced_tree=False).query_pairs(fields.score.reach, output_type="ndarray")
+        observed_and_expected(fields.score, fields.scattering, fields.level, pairs, self.with_hydrogens, out)
+        return out
+
+    def stretch(self, first: int, last: int) -> np.ndarray:
+        """The mask of the residues from `first` to `last` that may move."""
+        mask = np.zeros(len(self.kind), bool)
+        mask[max(first, 0) : last + 1] = self.own[max(first, 0) : last + 1]
+        return mask
+
+    def residues_near(self, xyz: np.ndarray, residues: np.ndarray, reach: float) -> np.ndarray:
+        """The mask of other movable residues with an atom within `reach` of the mask `residues`."""
+        near = np.zeros(len(residues), bool)
+        mark_near(self.start, xyz, residues, reach, self.work.pairs.spheres, near)
+        return near & self.own & ~residues
+
+    def peptide(self, residue: int) -> np.ndarray | None:
+        """Cα, C, O, N and Cα of the bond after `residue`, if there is one."""
+        if residue < 0 or not self.joined[residue]:
+            return None
+        _, _, alpha, carbon, nitrogen = self.system.residues.backbone[residue]
+        return self.xyz[[alpha, carbon, self._oxygen[residue], nitrogen, self.system.residues.backbone[residue + 1, 2]]]
+
+    def follow_terminal_oxygen(self, residue: int) -> None:
+        """Put the residue's OXT, if it has one, opposite its O."""
+        if self._terminal_oxygen[residue] >= 0:
+            _, alpha, carbon, oxygen = self.xyz[self.start[residue] : self.start[residue] + 4]
+            self.xyz[self._terminal_oxygen[residue]] = placed_atoms(oxygen, alpha, carbon, 1.25, np.radians(118), np.pi)
+
+    def _scattering(self) -> np.ndarray:
+        """Each atom's scattering against carbon's. It is 0 where the map has no data, so that nothing pulls there."""
+        model, density = self.model, self.tile.density
+        symbols, which = np.unique(model.element, return_inverse=True)
+        s2 = np.array((0.7 / self.tile.resolution) ** 2)
+        scattering = np.array([form_factor(symbol, s2) / form_factor("C", s2) for symbol in symbols])[which]
+        acidic = np.isin(model.residue_name, ("ASP", "GLU"))[model.residue_of_atom]
+        scattering[acidic & (model.element == "O") & (self.slot > 4)] *= _CARBOXYLATE_SCATTERING
+        low, high = self.tile.map_corners
+        return scattering * ((model.xyz >= low) & (model.xyz <= high)).all(1)

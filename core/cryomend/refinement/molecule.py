@@ -1,0 +1,60 @@
+"""A model as refinement holds it between steps."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from cryomend.energy.likelihood import USUAL_LEVEL
+from cryomend.library.amino_acids import kinds_of
+from cryomend.library.geometry import dihedrals
+from cryomend.model.chains import joined_to_next
+from cryomend.model.model import Model
+from cryomend.refinement.settings import Settings
+from cryomend.topology.build import build_topology
+from cryomend.topology.topology import Topology
+from cryomend.topology.working import WorkingModel
+
+
+@dataclass(frozen=True, eq=False)
+class Molecule:
+    """A working model under refinement."""
+
+    model: Model
+    topology: Topology
+    joined: np.ndarray
+    was_cis: np.ndarray
+    """For each residue, whether the bond after it was cis in the start."""
+    movable: np.ndarray
+    confidence: np.ndarray
+    """For each residue, a predictor's pLDDT from 0 to 1, or NaN."""
+    start: np.ndarray
+    level: np.ndarray
+    """Each atom's B, as a level of the density score."""
+
+    def moved(self, xyz: np.ndarray) -> Molecule:
+        return replace(self, model=replace(self.model, xyz=xyz))
+
+    @cached_property
+    def kind(self) -> np.ndarray:
+        return kinds_of(self.model.residue_name)
+
+
+def prepare(model: Model, settings: Settings) -> tuple[WorkingModel, Molecule, tuple[str, ...]]:
+    """The way back to the user's `model`, the molecule to refine, and notes for the user."""
+    working = WorkingModel.of(model)
+    atoms, source = working.model, working.source_residue
+    joined = joined_to_next(atoms)
+    topology, notes = build_topology(atoms, settings.restraint_files, joined)
+    movable = np.ones(len(source), bool) if settings.movable is None else settings.movable[source]
+    confidence = np.full(len(source), np.nan) if settings.confidence is None else settings.confidence[source]
+    level = np.full(atoms.atom_count, USUAL_LEVEL, np.uint8)
+    molecule = Molecule(atoms, topology, joined, cis_bonds(atoms, joined), movable, confidence, atoms.xyz, level)
+    return working, molecule, working.notes + notes
+
+
+def cis_bonds(model: Model, joined: np.ndarray) -> np.ndarray:
+    n, ca, c = (model.xyz[model.atoms_named(name)] for name in ("N", "CA", "C"))
+    return joined & (np.abs(dihedrals(ca, c, np.roll(n, -1, 0), np.roll(ca, -1, 0))) < np.pi / 4)

@@ -1,0 +1,34 @@
+"""Taking the best of several trajectories, segment by segment."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from cryomend.refinement.runs import runs_of
+from cryomend.refinement import weights
+from cryomend.refinement.conformation import Conformation
+from cryomend.refinement.splice import try_coordinates
+
+_ALPHA_DIFFERS, _OXYGEN_DIFFERS = 0.8, 1.6
+_MARGIN = 1.0
+
+
+def recombine(c: Conformation, trajectories: Sequence[np.ndarray]) -> np.ndarray:
+    """Leave `c` at the best trajectory, improved by segments of the others. Returns their order, best first."""
+    energies = []
+    for xyz in trajectories:
+        c.xyz[:] = xyz
+        energies.append(c.minimise(c.own, weights.SEARCH, 0))
+    order = np.argsort(energies, kind="stable")
+    c.xyz[:] = trajectories[order[0]]
+    amino = np.flatnonzero(c.own & (c.kind >= 0))
+    for other in order[1:]:
+        apart = np.linalg.norm(trajectories[other] - c.xyz, axis=1)
+        differs = np.zeros(len(c.kind), bool)
+        differs[amino] = (apart[c.start[amino] + 1] > _ALPHA_DIFFERS) | (apart[c.start[amino] + 3] > _OXYGEN_DIFFERS)
+        differs |= (np.roll(differs, 1) & np.roll(c.joined, 1)) | (np.roll(differs, -1) & c.joined)
+        for first, last in runs_of(differs & c.own, c.joined):
+            trial = try_coordinates(c, first, last, trajectories[other])
+            if trial and trial.gain > _MARGIN:
+                c.xyz[:] = trial.xyz
+    return order

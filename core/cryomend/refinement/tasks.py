@@ -1,0 +1,63 @@
+"""The protocol's steps on one tile, in the form that an executor runs: plain data in, the tile's coordinates out."""
+
+import threading
+from typing import NamedTuple
+
+import numpy as np
+
+from cryomend.library.fragments import fragment_library
+from cryomend.refinement.conformation import Conformation
+from cryomend.refinement.polish import polish, relax
+from cryomend.refinement.rebuild import Trajectory, residue_support
+from cryomend.refinement.recombine import recombine
+from cryomend.refinement.settle import settle, start_springs
+from cryomend.refinement.tiles import Tile
+
+
+class Refined(NamedTuple):
+    xyz: np.ndarray
+    support: np.ndarray
+    correlation: float
+
+    @staticmethod
+    def of(c: Conformation) -> "Refined":
+        return Refined(c.xyz.copy(), residue_support(c), c.likelihood.correlation)
+
+
+class Rebuilding(NamedTuple):
+    tile: Tile
+    seed: tuple[int, ...]
+    work_per_residue: float
+    excluded_entries: frozenset[str]
+
+
+class Recombining(NamedTuple):
+    tile: Tile
+    trajectories: tuple[np.ndarray, ...]
+
+
+def settle_tile(tile: Tile, stop: threading.Event) -> Refined:
+    c = Conformation(tile, start_springs(tile))
+    settle(c)
+    return Refined.of(c)
+
+
+def rebuild_tile(task: Rebuilding, stop: threading.Event) -> np.ndarray:
+    c = Conformation(task.tile)
+    trajectory = Trajectory(c, fragment_library(task.excluded_entries), np.random.default_rng(task.seed))
+    trajectory.run(task.work_per_residue * trajectory.rebuildable.sum(), stop)
+    return c.xyz.copy()
+
+
+def recombine_tile(task: Recombining, stop: threading.Event) -> tuple[Refined, np.ndarray]:
+    c = Conformation(task.tile)
+    order = recombine(c, task.trajectories)
+    relax(c, c.own)
+    return Refined.of(c), order
+
+
+def polish_tile(tile: Tile, stop: threading.Event) -> Refined:
+    c = Conformation(tile)
+    relax(c, c.own)
+    polish(c, c.own)
+    return Refined.of(c)

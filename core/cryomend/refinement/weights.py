@@ -1,0 +1,18 @@
+"""The energy's weights at each stage."""
+
+from cryomend.energy.minimise import Weights
+
+SEARCH = Weights(
+    density=1.0,
+    lengths=0.06,
+    angles=0.25,
+    torsions=0.15,
+    wells=0.7,
+    ramachandran=1.0,
+    sterics=4.0,
+    hydrogen_bonds=2.0,
+    springs=0.0,
+)
+"""Soft bonds and no hydrogens: a smooth landscape on which a minimiser needs few steps."""
+
+POLISH = SEARCH._replace(lengths=1.0, angles=1.0, torsions=1.0, wells=1.0, sterics=30.0, hydrogens=1)
