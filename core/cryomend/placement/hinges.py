@@ -16,7 +16,7 @@ from cryomend.placement.domains import Domain
 from cryomend.placement.fit_map import FitMaps, cropped, fit_maps
 from cryomend.placement.points import Points
 from cryomend.placement.prediction import AlignedError
-from cryomend.placement.search import CONVINCING, fit_of, polish, search_nearby
+from cryomend.placement.search import CONVINCING, fit_of, polish, search_about, search_nearby
 from cryomend.placement.start import Start
 from cryomend.progress import Progress
 
@@ -28,7 +28,7 @@ _WELL_PLACED = 0.7
 _NEAR_REACH, _FAR_REACH = 9.0, 45.0
 _SMALLEST_NEAR, _SMALLEST_FAR = 20, 45
 # z-scores. A pose within a few Å is chosen among few, so it needs less than `CONVINCING`.
-_LOST, _CONVINCING_NEARBY, _LEAST_GAIN = 4.0, 6.0, 2.0
+_LOST, _CONVINCING_NEARBY, _CONVINCING_SWING, _LEAST_GAIN = 4.0, 6.0, 7.0, 2.0
 _COST_PER_GAP_ANGSTROM = 0.8
 _WORTH_A_NOTE = 3.0
 _MOST_CHAINS_SOUGHT = 2
@@ -63,6 +63,19 @@ class DomainFitter:
                 failures += self._fit(residues, failures < 2, whole_chain)
             if self.start.protein[residues].all():
                 queue.extend((part, failures, False) for part in domain.parts)
+        for run in self._lost_runs():
+            self.progress.check()
+            self._fit(run, False, False)
+
+    def _lost_runs(self) -> list[np.ndarray]:
+        """The stretches of chain that are still out of density, whose ends the tree's cuts may have missed."""
+        start = self.start
+        lost = np.flatnonzero((start.smoothed(self.support) < SUPPORTED) & start.protein)
+        runs = np.split(
+            lost, np.flatnonzero((np.diff(lost) > _SMALLEST_NEAR / 2) | (np.diff(start.stretch[lost]) > 0)) + 1
+        )
+        runs = [np.arange(run[0], run[-1] + 1) for run in runs if len(run) >= _SMALLEST_NEAR]
+        return [run for run in runs if start.movable[run].all()]
 
     def _fit(self, residues: np.ndarray, far: bool, whole_chain: bool) -> bool:
         """Move a domain if it fits better elsewhere. Returns whether a wide search was made in vain."""
@@ -74,6 +87,13 @@ class DomainFitter:
         found = search_nearby(maps, points, _NEAR_REACH, 48)
         if self._take_best(maps, residues, points, *found, max(_CONVINCING_NEARBY, now + _LEAST_GAIN)):
             return False
+        cuts = self._cuts(residues)
+        if now < _LOST and len(cuts):
+            pivot = each_moved(self.start.centres[cuts], self.poses[cuts]).mean(0)
+            reach = np.linalg.norm(points.centre - pivot) + points.radius
+            maps = self._free_density(self.maps.around(pivot[None], reach + _NEAR_REACH), residues)
+            if self._take_best(maps, residues, points, *search_about(maps, points, pivot), _CONVINCING_SWING):
+                return False
         if not far or now > _LOST or points.size < _SMALLEST_FAR:
             return False
         regions = [cropped(self.density, points.xyz, _FAR_REACH)]
@@ -91,6 +111,11 @@ class DomainFitter:
                 return False
         self.chains_sought += len(regions) - 1
         return True
+
+    def _cuts(self, residues: np.ndarray) -> np.ndarray:
+        """The residues after which the chain passes into or out of a domain."""
+        borders = np.setxor1d(residues, residues - 1)
+        return borders[self.start.joined[borders]]
 
     def _free_density(self, maps: FitMaps, residues: np.ndarray) -> FitMaps:
         """`maps` without what the rest of the model and its symmetry copies account for."""
@@ -115,10 +140,12 @@ class DomainFitter:
             return False
         move = moves[np.argmax(merit)]
         members = self._members(maps, residues, move)
+        if members[residues].mean() < 0.5:
+            return False
         self.poses[members] = move @ self.poses[members]
         self.support = self.start.support(self.maps.fine, self.poses)
         distance = np.sqrt(((moved(points.xyz, move) - points.xyz) ** 2).sum(1).mean())
-        if distance > _WORTH_A_NOTE and members.any():
+        if distance > _WORTH_A_NOTE:
             self.notes.append(f"Moved {describe_selection(self.start.model, members)} by {distance:.0f} Å as one body.")
         return True
 
@@ -135,7 +162,7 @@ class DomainFitter:
         lacking = np.linalg.norm(after[a] - after[b], axis=1) / RISE - (b - a)
         if np.maximum(lacking[across], 0).sum() > 4 + 0.05 * len(residues):
             return np.inf
-        cuts = np.flatnonzero(start.joined[:-1] & (inside[:-1] != inside[1:]))
+        cuts = self._cuts(residues)
         ends = before[cuts] if len(cuts) else points.centre[None]
         return _COST_PER_GAP_ANGSTROM * float(np.linalg.norm(moved(ends, move) - ends, axis=1).mean())
 

@@ -15,6 +15,7 @@ from cryomend.progress import Progress
 
 _STEP = 2.6
 _SCAN_POINTS, _COARSE_POINTS, _FINE_POINTS = 160, 300, 2500
+_SWINGS = 1500
 _CHUNK = 512
 _BATCH = 256
 _LEVELS_PER_SIGMA = 24
@@ -45,6 +46,15 @@ def search_nearby(maps: FitMaps, points: Points, reach: float, starts: int) -> t
     turn, shift = random.normal(size=(2, starts, 3)) * np.linspace(0, 0.5 * reach, starts)[:, None]
     rotations = Rotation.from_rotvec(turn / points.radius).as_matrix()
     return polish(maps, points, poses_about(points.centre, rotations, points.centre + shift), 2 + starts // 8)
+
+
+def search_about(maps: FitMaps, points: Points, pivot: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Distinct poses and their fits, best first, from starts that swing the points about `pivot` by up to 120°."""
+    rotations = spread_rotations(_SWINGS)
+    poses = poses_about(pivot, rotations[np.trace(rotations, axis1=1, axis2=2) > 0], pivot)
+    sample = points.thinned(_SCAN_POINTS // 2)
+    poses, fits = climb(maps.coarse, sample.xyz, sample.weight, poses, 12)
+    return polish(maps, points, poses[np.argsort(-fits, kind="stable")[:60]], 15)
 
 
 def search_everywhere(maps: FitMaps, points: Points, progress: Progress) -> tuple[np.ndarray, np.ndarray]:
