@@ -31,9 +31,10 @@ svg { width: 100%; break-inside: avoid } text { font-size: 12px; fill: #444 }
 .line { fill: none; stroke-width: 1.6; stroke-linejoin: round; stroke-linecap: round }
 """
 _METHOD = (
-    f"FSC curves and phase errors are taken in a mask that is 1 within {SOFT_RADIUS:g} Å of an atom and falls to 0 over "
-    f"{SOFT_EDGE:g} Å. The half-map FSC is corrected for that mask by randomising phases; its square root is the most "
-    f"that a true model can reach against a half map. CC_mask uses a solvent-style mask (probe {PROBE_RADIUS} Å, shrink "
+    f"FSC curves and phase errors are taken in a mask that is 1 within {SOFT_RADIUS:g} Å of an atom and falls to 0 "
+    f"over {SOFT_EDGE:g} Å. The half-map FSC is corrected for that mask by randomising phases; its square root is the "
+    "most that a true model can reach against a half map. "
+    f"CC_mask uses a solvent-style mask (probe {PROBE_RADIUS} Å, shrink "
     f"{SHRINK_RADIUS} Å), and a residue's correlation the voxels within {LOCAL_RADIUS} Å of it. Clashes and rotamer "
     "outliers approximate MolProbity's: quote the wwPDB's own report for a deposition."
 )

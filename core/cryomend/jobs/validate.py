@@ -1,0 +1,110 @@
+"""The `validate` job."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import cast, get_args
+
+from cryomend.errors import InputError
+from cryomend.executor import Executor
+from cryomend.files import PathLike, check_output, check_output_folder, make_folder
+from cryomend.jobs.choices import Restraints, make_settings
+from cryomend.jobs.diagnosis import require_fit
+from cryomend.jobs.inputs import MapSource, ModelSource, load_inputs, paths_among
+from cryomend.jobs.job import Job
+from cryomend.jobs.outputs import Outputs
+from cryomend.maps.model_density import map_and_model
+from cryomend.maps.mrc import write_map
+from cryomend.maps.sharpening import difference_map, sharpened_map
+from cryomend.progress import Progress
+from cryomend.validation.export import csv_paths
+from cryomend.validation.fit import assess_fit
+from cryomend.validation.result import Depth, Validation
+
+MAP_NAMES = ("sharpened.mrc", "difference.mrc", "model.mrc")
+
+
+def validate(
+    model: ModelSource,
+    map: MapSource | None = None,
+    resolution: float | None = None,
+    *,
+    test_map: MapSource | None = None,
+    half_maps: Sequence[MapSource] | None = None,
+    voxel_size: float | None = None,
+    symmetry: str | None = None,
+    restraints: Restraints = (),
+    depth: str = "deep",
+    threads: int | None = None,
+    json: PathLike | None = None,
+    csv: PathLike | None = None,
+    report: PathLike | None = None,
+    maps: PathLike | None = None,
+    progress: Progress | None = None,
+) -> Validation:
+    """Score any program's model, and list where it is probably wrong.
+
+    A `depth` of "fit" gives correlations and FSC curves alone; "quick" adds Q-scores, geometry and triage; "deep" lets
+    the triage try a quick refinement. `csv` names the table by residue, and three more go beside it. `maps` is a folder
+    for the sharpened, difference and model maps. The other arguments are those of `refine`.
+    """
+    if depth not in get_args(Depth):
+        raise InputError(f"There is no depth '{depth}'. Choose fit, quick or deep.")
+    inputs = load_inputs(model, map, resolution, test_map=test_map, half_maps=half_maps, voxel_size=voxel_size)
+    job = Job(inputs, make_settings(inputs.model, restraints=restraints), Outputs(), progress)
+    _check_outputs(inputs.paths + paths_among(*job.settings.restraint_files), json, csv, report, maps)
+    job.notes += require_fit(inputs)
+    job.read_b_column()
+    job.apply_symmetry(symmetry)
+    if depth == "fit":
+        result = assess_fit(job.model, job.density, job.resolution, inputs.test_map, job.settings.operators)
+    else:
+        from cryomend.validation.assess import assess_model
+
+        with Executor(threads) as executor:
+            result = assess_model(
+                job.model,
+                job.density,
+                job.resolution,
+                test_map=inputs.test_map,
+                depth=cast(Depth, depth),
+                settings=job.settings,
+                executor=executor,
+                progress=job.progress,
+            )
+    result = replace(result, notes=tuple(dict.fromkeys((*job.notes, *result.notes))))
+    for path, save in ((json, result.save_json), (csv, result.save_csv), (report, result.save_report)):
+        if path is not None:
+            save(path)
+    if maps is not None:
+        _write_maps(job, Path(maps))
+    return result
+
+
+def _check_outputs(
+    inputs: Sequence[Path], json: PathLike | None, csv: PathLike | None, report: PathLike | None, maps: PathLike | None
+) -> None:
+    paths = [*paths_among(json, report), *([] if csv is None else csv_paths(csv))]
+    if maps is not None:
+        check_output_folder(maps)
+        paths += [Path(maps, name) for name in MAP_NAMES if Path(maps).is_dir()]
+    for path in paths:
+        check_output(path, inputs)
+        if sum(path.resolve() == other.resolve() for other in paths) > 1:
+            raise InputError(f"Two outputs are both {path}. Give each its own name.")
+
+
+def _write_maps(job: Job, folder: Path) -> None:
+    """From the full map where there is one, and the whole assembly."""
+    model, density = job.model, job.inputs.full_map or job.density
+    if len(job.settings.operators) > 1:
+        from cryomend.symmetry.assembly import assembly_of
+
+        model = assembly_of(model, job.settings.operators)
+    make_folder(folder)
+    sharpened, difference, calculated = (folder / name for name in MAP_NAMES)
+    write_map(sharpened_map(model, density, job.resolution), sharpened)
+    write_map(difference_map(model, density, job.resolution), difference)
+    write_map(map_and_model(model, density, job.resolution)[1], calculated)

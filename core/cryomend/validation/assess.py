@@ -1,0 +1,123 @@
+"""Validation of a model that is already in its map."""
+
+from __future__ import annotations
+
+from contextlib import nullcontext
+from dataclasses import replace
+
+import numpy as np
+from scipy.spatial import cKDTree
+
+from cryomend.executor import Executor
+from cryomend.maps.density_map import DensityMap
+from cryomend.maps.surroundings import with_neighbouring_copies
+from cryomend.model.chains import is_amino_acid
+from cryomend.model.model import Model
+from cryomend.progress import Progress
+from cryomend.refinement.settings import Settings
+from cryomend.validation.fit import assess_fit
+from cryomend.validation.geometry import measure_geometry
+from cryomend.validation.q_score import q_scores
+from cryomend.validation.result import Depth, Validation
+from cryomend.validation.segments import find_segments
+from cryomend.validation.triage import error_probability, gather_evidence
+from cryomend.validation.trial import trial_evidence, trial_refinement
+
+_EDIT_REACH = 5.0
+_UNMOVED = 0.05
+
+
+def assess_model(
+    model: Model,
+    density: DensityMap,
+    resolution: float,
+    *,
+    test_map: DensityMap | None = None,
+    depth: Depth = "deep",
+    settings: Settings | None = None,
+    executor: Executor | None = None,
+    progress: Progress | None = None,
+) -> Validation:
+    """Score `model`, one unit of `settings.operators`. The test map steers nothing: triage reads `density` alone."""
+    settings, progress = settings or Settings(), progress or Progress()
+    progress.report("Scoring", 0)
+    result = assess_fit(model, density, resolution, test_map, settings.operators)
+    if depth == "fit":
+        return result
+    scored = heavy_atoms(model)
+    q = q_scores(with_neighbouring_copies(scored.xyz, settings.operators, 4.0)[0], density, scored.atom_count)
+    progress.report("Checking geometry", 0.03)
+    geometry = measure_geometry(model, settings.restraint_files)
+    progress.report("Looking for errors", 0.06)
+    evidence = gather_evidence(scored, geometry, density, resolution, settings.operators)
+    if depth == "deep" and is_amino_acid(model).any():
+        with nullcontext(executor) if executor else Executor() as workers:
+            trial = trial_refinement(model, density, resolution, settings, workers, progress.part(0.1, 0.95))
+        of_trial = gather_evidence(
+            heavy_atoms(trial),
+            measure_geometry(trial, settings.restraint_files),
+            density,
+            resolution,
+            settings.operators,
+        )
+        evidence |= trial_evidence(model, evidence, trial, of_trial, error_probability(trial, of_trial))
+    probability = error_probability(model, evidence)
+    return replace(
+        result,
+        depth=depth,
+        qscore=scored.residue_mean(q),
+        mean_qscore=float(q.mean()),
+        geometry=geometry,
+        error_probability=probability,
+        segments=find_segments(model, probability, evidence, geometry.torsions),
+        evidence=evidence,
+        notes=result.notes + geometry.notes,
+    )
+
+
+def reassess_model(
+    previous: Validation,
+    model: Model,
+    density: DensityMap,
+    *,
+    test_map: DensityMap | None = None,
+    settings: Settings | None = None,
+) -> Validation:
+    """Score `model` after a local edit of `previous.model`. What a deep triage found away from the edit is kept."""
+    result = assess_model(model, density, previous.resolution, test_map=test_map, depth="quick", settings=settings)
+    if previous.depth != "deep":
+        return result
+    before = _untouched_residues(model, previous.model)
+
+    def merged(old: np.ndarray, new: np.ndarray | float) -> np.ndarray:
+        return np.where(before >= 0, old[before], new)
+
+    probability = merged(previous.error_probability, result.error_probability)
+    evidence = {name: merged(old, result.evidence.get(name, 0)) for name, old in previous.evidence.items()}
+    assert result.geometry
+    segments = find_segments(model, probability, evidence, result.geometry.torsions)
+    return replace(result, depth="deep", error_probability=probability, evidence=evidence, segments=segments)
+
+
+def heavy_atoms(model: Model) -> Model:
+    """Every residue's first conformer, without hydrogens unless it has nothing else."""
+    residue, first = model.residue_of_atom, model.residue_start[:-1]
+    keep = ~np.isin(model.element, ("H", "D"))
+    alternatives = np.flatnonzero(model.altloc != "")[::-1]
+    conformer = np.full(model.residue_count, "", model.altloc.dtype)
+    conformer[residue[alternatives]] = model.altloc[alternatives]
+    keep &= (model.altloc == "") | (model.altloc == conformer[residue])
+    keep[first] |= ~np.logical_or.reduceat(keep, first)
+    return model if keep.all() else model.keep_atoms(keep)
+
+
+def _untouched_residues(model: Model, before: Model) -> np.ndarray:
+    """For each residue its index in `before`, or -1 if an atom near it has come, gone or moved."""
+    distance, match = cKDTree(before.xyz).query(model.xyz)
+    same = (distance < _UNMOVED) & (before.atom_name[match] == model.atom_name)
+    gone = np.ones(before.atom_count, bool)
+    gone[match[same]] = False
+    changed = cKDTree(np.concatenate([model.xyz[~same], before.xyz[gone]]))
+    touched = np.isfinite(changed.query(model.xyz, distance_upper_bound=_EDIT_REACH)[0])
+    first = model.residue_start[:-1]
+    return np.where(np.logical_or.reduceat(touched, first), -1, before.residue_of_atom[match[first]])

@@ -1,0 +1,109 @@
+"""What the map says for and against each residue. None of it depends on the map's scale or the model's B column."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+from scipy import ndimage
+from scipy.fft import next_fast_len
+
+from cryomend.maps.correlation import correlation_of, local_moments
+from cryomend.maps.density_map import DensityMap
+from cryomend.maps.fourier import ratio
+from cryomend.maps.masks import burial
+from cryomend.model.chains import is_amino_acid
+from cryomend.model.model import Model
+from cryomend.progress import Progress
+from cryomend.refinement.b_factors import BFit
+
+Evidence = dict[str, np.ndarray]
+"""Named measures, each with a value for every residue."""
+
+_SAMPLES_PER_RESOLUTION = 3.5
+_MAIN_CHAIN = ("N", "CA", "C", "O", "OXT")
+_NEAR, _AROUND = 1.8, 4.0
+_SHARE_OF_FITTED_B = 0.5
+_GOOD_QUANTILE = 0.7
+_HIGH_PASS = 14.0  # coarser detail is the outline of the molecule, and says nothing of a residue
+
+
+def density_evidence(model: Model, density: DensityMap, resolution: float, operators: np.ndarray) -> Evidence:
+    """For a model without hydrogens. Both maps are weighted shell by shell by their FSC, which brings out side chains.
+
+    Most measures are relative to the model's better residues, so that they mean the same in any map.
+    """
+    fit = BFit(model, density, resolution, operators)
+    b = fit.relative_b(Progress())
+    # A misplaced atom gets a high B, which would hide it, so the comparison allows only part of that.
+    typical = np.median(b)
+    observed, expected, agreement = _weighted_maps(fit, typical * (b / typical) ** _SHARE_OF_FITTED_B)
+
+    count, residue = model.residue_count, model.residue_of_atom
+    amino = is_amino_acid(model)[residue]
+    side = ~np.isin(model.atom_name, _MAIN_CHAIN) | ~amino
+    main = ~side | ~amino
+
+    def moments(atoms: np.ndarray, radius: float) -> np.ndarray:
+        starts = np.searchsorted(residue[atoms], np.arange(count + 1))
+        return local_moments(observed, expected, model.xyz[atoms], starts, radius)
+
+    def mean(values: np.ndarray, atoms: np.ndarray) -> np.ndarray:
+        return ratio(np.bincount(residue[atoms], values[atoms], count), np.bincount(residue[atoms], minlength=count))
+
+    main_moments, side_moments, wide = moments(main, _NEAR), moments(side, _NEAR), moments(main | side, _AROUND)
+    has_side = side_moments[:, 0] > 0
+    fit_z = np.arctanh(0.99 * correlation_of(main_moments + side_moments))
+    noise = max(np.quantile(_misfit(main_moments + side_moments), 1 - _GOOD_QUANTILE), 0.05)
+
+    index = ((model.xyz - observed.origin) / observed.voxel).T
+    here, wanted = (ndimage.map_coordinates(values.values, index, order=1) for values in (observed, expected))
+    lacking = (wanted - here) / noise
+    surplus = ndimage.maximum_filter((observed.values - expected.values) / noise, 2 * np.rint(2 / observed.voxel) + 1)
+    surplus = surplus[tuple(np.rint(index).astype(int))]
+    return {
+        "fit": fit_z,
+        "fit_shortfall": np.quantile(fit_z, _GOOD_QUANTILE) - fit_z,
+        "wide_fit_shortfall": _shortfall(correlation_of(wide)),
+        "main_chain_misfit": np.log(_misfit(main_moments) / noise + 0.2),
+        "side_chain_misfit": np.where(has_side, np.log(_misfit(side_moments) / noise + 0.2), 0),
+        "main_chain_lacks_density": np.clip(mean(lacking, main), -4, 4),
+        "side_chain_lacks_density": np.clip(mean(lacking, side), -4, 4),
+        "unexplained_density": np.log(np.maximum(np.maximum.reduceat(surplus, model.residue_start[:-1]), 0.5)),
+        "main_chain_density": np.clip(
+            ratio(mean(here, main), np.quantile(mean(here, main), _GOOD_QUANTILE)), -0.5, 1.5
+        ),
+        "main_chain_b": np.log(np.maximum(mean(b, main), 1) / typical),
+        "burial": model.residue_mean(burial(fit.xyz)[: model.atom_count]),
+        "whole_model_fit": np.full(count, agreement),
+        "resolution": np.full(count, np.clip(resolution, 3, 6)),
+    }
+
+
+def _weighted_maps(fit: BFit, b: np.ndarray) -> tuple[DensityMap, DensityMap, float]:
+    """The map and the model scaled to it, in σ of the map near the model; and their FSC-average."""
+    scaled, box = fit.scaled, fit.scaled.box
+    calculated = fit.structure_factors(b)
+    scale, residual = scaled.compare(calculated)
+    fsc = np.sqrt(np.clip(1 - box.power(residual), 0, 1))
+    weight = box.interpolate(fsc) * -np.expm1(-box.s2 * _HIGH_PASS**2)
+    weight *= box.cell.prod() * np.sqrt(scaled.filled / max(box.multiplicity @ weight**2, 1))
+    shape = tuple(
+        next_fast_len(int(size) + 1, real=True) for size in box.cell * _SAMPLES_PER_RESOLUTION / box.resolution
+    )
+    observed, expected = (
+        replace(box.grid, values=box.synthesise(weight * coefficients, shape), voxel=box.cell / shape)
+        for coefficients in (scaled.observed, scale * calculated)
+    )
+    return observed, expected, float(np.average(fsc, weights=box.counts))
+
+
+def _misfit(moments: np.ndarray) -> np.ndarray:
+    """The RMS difference between the two maps."""
+    count, _, _, aa, bb, ab = moments.T
+    return np.sqrt(np.maximum(ratio(aa + bb - 2 * ab, count), 0))
+
+
+def _shortfall(correlation: np.ndarray) -> np.ndarray:
+    z = np.arctanh(0.99 * correlation)
+    return np.quantile(z, _GOOD_QUANTILE) - z

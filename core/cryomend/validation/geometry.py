@@ -1,0 +1,107 @@
+"""How a model's geometry compares with the monomer library and with well-refined structures."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.spatial import cKDTree
+
+from cryomend.library.amino_acids import PROLINE
+from cryomend.library.geometry import bond_angles
+from cryomend.maps.fourier import ratio
+from cryomend.model.model import Model
+from cryomend.topology.build import build_topology
+from cryomend.topology.topology import METAL
+from cryomend.topology.working import WorkingModel
+from cryomend.validation.clashes import find_clashes
+from cryomend.validation.torsions import Torsions, measure_torsions
+
+
+@dataclass(frozen=True, eq=False)
+class Geometry:
+    """Arrays are by residue. Shares are percentages of the residues that can be judged, and NaN where none can."""
+
+    torsions: Torsions
+    bond_rmsd: float
+    angle_rmsd: float
+    strain: np.ndarray
+    """The RMS of a residue's bond and angle deviations, in σ."""
+    clashes: np.ndarray
+    """How many clashes a residue takes part in."""
+    clashscore: float
+    """Overlaps of 0.4 Å or more per 1,000 atoms, riding hydrogens included."""
+    notes: tuple[str, ...]
+
+    @property
+    def ramachandran_favoured(self) -> float:
+        return _percent(self.torsions.favoured, self.torsions.ramachandran_score)
+
+    @property
+    def ramachandran_outliers(self) -> float:
+        return _percent(self.torsions.ramachandran_outlier, self.torsions.ramachandran_score)
+
+    @property
+    def ramachandran_allowed(self) -> float:
+        return _percent(~self.torsions.favoured & ~self.torsions.ramachandran_outlier, self.torsions.ramachandran_score)
+
+    @property
+    def rotamer_outliers(self) -> float:
+        return _percent(self.torsions.rotamer_outlier, self.torsions.rotamer_strain)
+
+    @property
+    def cis_prolines(self) -> int:
+        return int(np.sum(self.torsions.cis & (self.torsions.kind == PROLINE)))
+
+    @property
+    def cis_non_prolines(self) -> int:
+        return int(self.torsions.cis.sum()) - self.cis_prolines
+
+    @property
+    def twisted_peptides(self) -> int:
+        return int(self.torsions.twisted.sum())
+
+    @property
+    def molprobity_score(self) -> float:
+        """MolProbity's formula (Chen et al. 2010) on the figures here."""
+        rotamers = 0.33 * math.log1p(np.maximum(np.nan_to_num(self.rotamer_outliers) - 1, 0))
+        backbone = 0.25 * math.log1p(np.maximum(98 - self.ramachandran_favoured, 0))
+        return 0.426 * math.log1p(self.clashscore) + rotamers + backbone + 0.5
+
+
+def measure_geometry(model: Model, restraint_files: tuple[str, ...] = ()) -> Geometry:
+    """The geometry of one conformer, without waters, the model's own hydrogens or the atoms that it lacks."""
+    working = WorkingModel.of(model)
+    topology, notes = build_topology(working.model, restraint_files)
+    xyz, residue = working.model.xyz, working.source_residue[working.model.residue_of_atom]
+    present = np.isfinite(cKDTree(model.xyz).query(xyz, distance_upper_bound=1e-6)[0])
+    judged = present & (topology.polarity & METAL == 0)
+
+    bonds, angles = judged[topology.bonds].all(1), judged[topology.angles].all(1)
+    ends = xyz[topology.bonds[bonds].T]
+    bond_error = np.linalg.norm(ends[0] - ends[1], axis=1) - topology.bond_targets[bonds, 0]
+    angle_error = bond_angles(*xyz[topology.angles[angles].T]) - topology.angle_targets[angles, 0]
+    z = np.concatenate([bond_error / topology.bond_targets[bonds, 1], angle_error / topology.angle_targets[angles, 1]])
+    owner = residue[np.concatenate([topology.bonds[bonds, 0], topology.angles[angles, 1]])]
+    strain = ratio(np.bincount(owner, z**2, model.residue_count), np.bincount(owner, minlength=model.residue_count))
+
+    clashes, atom_count = find_clashes(topology, xyz, present)
+    return Geometry(
+        measure_torsions(model),
+        _rms(bond_error),
+        math.degrees(_rms(angle_error)),
+        np.sqrt(strain),
+        np.bincount(residue[clashes].ravel(), minlength=model.residue_count),
+        1000 * len(clashes) / atom_count,
+        notes,
+    )
+
+
+def _percent(flagged: np.ndarray, score: np.ndarray) -> float:
+    judged = np.isfinite(score)
+    return 100 * float(flagged[judged].mean()) if judged.any() else math.nan
+
+
+def _rms(values: np.ndarray) -> float:
+    return math.sqrt(np.mean(values**2)) if len(values) else math.nan

@@ -1,0 +1,65 @@
+"""Evidence from a trial refinement: a residue that a rebuild moves far, and improves, was in the wrong place."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from dataclasses import replace
+
+import numpy as np
+from scipy.spatial import cKDTree
+from scipy.special import expit
+
+from cryomend.errors import PlacementError
+from cryomend.executor import Executor
+from cryomend.maps.density_map import DensityMap
+from cryomend.model.chains import is_amino_acid
+from cryomend.model.model import Model
+from cryomend.progress import Progress
+from cryomend.refinement.settings import Settings
+from cryomend.validation.along_chain import stretches
+from cryomend.validation.density_evidence import Evidence
+
+# A model that cryomend refined should meet a search that goes another way than the one that made it.
+_SEED_OFFSET = 7919
+_SAME_PLACE, _LONGEST_SHIFT = 1.8, 8
+
+
+def trial_refinement(
+    model: Model, density: DensityMap, resolution: float, settings: Settings, executor: Executor, progress: Progress
+) -> Model:
+    """A morph and a quick refinement of a copy. Nothing is frozen, since the user's model is not changed."""
+    # The whole engine, which a quick triage does without.
+    from cryomend.placement.place import place_model
+    from cryomend.refinement.protocol import refine_model
+
+    with suppress(PlacementError):  # a model that barely fits is still judged, where it lies
+        model = place_model(
+            model, density, resolution, operators=settings.operators, progress=progress.part(0, 0.1)
+        ).model
+    quick = replace(settings, effort="quick", seed=settings.seed + _SEED_OFFSET, movable=None, confidence=None)
+    return refine_model(model, density, resolution, quick, executor, progress.part(0.1, 1)).model
+
+
+def trial_evidence(model: Model, evidence: Evidence, trial: Model, of_trial: Evidence, doubt: np.ndarray) -> Evidence:
+    """`trial` has the residues of `model`; `of_trial` and `doubt` are its own evidence and error probabilities."""
+    amino = is_amino_acid(model)
+    before, after = (one.xyz[one.atoms_named("CA")] for one in (model, trial))
+    distance = np.where(amino, np.linalg.norm(after - before, axis=1), 0)
+    far, gain = expit(3 * (distance - 1.8)), np.clip(of_trial["fit"] - evidence["fit"], -1, 1)
+    doubt = np.log(doubt + 0.01) - np.log(1.01 - doubt)
+
+    # A residue that lies where the trial has put another of its chain is out of register.
+    gap, nearest = cKDTree(after[amino]).query(before)
+    nearest, stretch = np.flatnonzero(amino)[nearest], stretches(model)
+    shift = nearest - np.arange(model.residue_count)
+    slipped = amino & (gap < _SAME_PLACE) & (np.abs(shift) <= _LONGEST_SHIFT) & (stretch[nearest] == stretch)
+    return {
+        "distance": distance,
+        "shift": np.where(slipped, shift, 0),
+        "moved": np.log(np.minimum(distance, 5) + 0.3),
+        "moved_far": far,
+        "gain": gain,
+        "gain_where_moved": gain * far,
+        "trial_doubt": doubt,
+        "trial_doubt_where_moved": doubt * far,
+    }
