@@ -1,5 +1,7 @@
 """The `cryomend` command: subcommands go to the core's command line, and Qt is imported only for a window."""
 
+import atexit
+import gc
 import multiprocessing
 import sys
 from pathlib import Path
@@ -13,6 +15,9 @@ def main() -> int:
     arguments = sys.argv[1:]
     if not arguments or (arguments[0] not in command_names() and _names_a_file(arguments[0])):
         return _open_window([Path(argument) for argument in arguments], demo=False)
+    # Importing numba and scipy makes a million lasting objects, which the collector would scan often, and at exit.
+    atexit.register(gc.freeze)
+    gc.set_threshold(20_000, 5, 100)
     return run_command(arguments, Desktop(lambda: _open_window([], demo=True), _find_window_problem))
 
 
