@@ -29,7 +29,7 @@ class Term(NamedTuple):
 
 class Monomer(NamedTuple):
     group: str
-    """"peptide", "p-peptide", "m-peptide", "dna/rna", "pyranose" and so on."""
+    """Such as "peptide", "p-peptide", "dna/rna" or "pyranose"."""
     terms: tuple[Term, ...]
 
 
@@ -83,7 +83,12 @@ def modified(terms: tuple[Term, ...], changes: tuple[Term, ...]) -> tuple[Term, 
         key = _key(change)
         if change.action == "delete":
             by_key.pop(key, None)
-        elif change.action == "add" or key in by_key and change.kind not in ("atom", "plane") and (change.sigma or change.kind == "chirality"):
+        elif (
+            change.action == "add"
+            or key in by_key
+            and change.kind not in ("atom", "plane")
+            and (change.sigma or change.kind == "chirality")
+        ):
             by_key[key] = change
     return tuple(by_key.values())
 

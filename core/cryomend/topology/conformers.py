@@ -11,7 +11,7 @@ _TOUCHING = 3.0
 
 
 def main_conformer(model: Model) -> np.ndarray:
-    """A mask of atoms. Residues whose alternatives touch take the same one, the most occupied, so none of them clash."""
+    """A mask of atoms. Residues whose alternatives touch take the same one, the most occupied, and so do not clash."""
     keep = model.altloc == ""
     atoms = np.flatnonzero(~keep)
     if not len(atoms):

@@ -21,11 +21,11 @@ class Followers:
     """Positions in the leaders' frames."""
 
     @staticmethod
-    def of(model: Model, refined: np.ndarray) -> Followers:
-        """All the atoms of `model` but those with the indices `refined`."""
+    def of(model: Model, refined: np.ndarray, fixed: np.ndarray) -> Followers:
+        """All the atoms of `model` but those with the indices `refined`, and those of the mask `fixed`."""
         following = np.ones(model.atom_count, bool)
         following[refined] = False
-        atoms = np.flatnonzero(following)
+        atoms = np.flatnonzero(following & ~fixed)
         if not len(atoms):
             return Followers(atoms, np.empty((0, 3), int), np.empty((0, 3)))
         tree = KDTree(model.xyz[refined])

@@ -10,6 +10,7 @@ from cryomend.errors import InputError
 from cryomend.library.amino_acids import ATOM_NAMES, GLYCINE, MAX_ATOMS, kinds_of
 from cryomend.model.chains import BROKEN, JOINED, is_amino_acid, is_nucleotide, joined_to_next, with_joins
 from cryomend.model.model import ATOM_FIELDS, Link, Model
+from cryomend.symmetry.assembly import coinciding_copies
 from cryomend.topology.conformers import main_conformer
 from cryomend.topology.followers import Followers
 from cryomend.topology.links import as_links, declared_bonds, undeclared_bonds
@@ -59,7 +60,7 @@ class WorkingModel:
         if whole.atom_count > model.atom_count:
             working = with_joins(working, joined_to_next(model.keep_atoms(kept)))  # new atoms make no new bonds
             notes = (f"Built {whole.atom_count - model.atom_count:,} atoms that amino acids lacked.",)
-        return WorkingModel(working, residues, whole, atoms, Followers.of(whole, atoms), notes)
+        return WorkingModel(working, residues, whole, atoms, Followers.of(whole, atoms, _on_axes(whole)), notes)
 
     def restore(self, xyz: np.ndarray, b: np.ndarray | None = None) -> Model:
         """The user's model, with the working model's atoms at `xyz` and the rest following them."""
@@ -96,12 +97,21 @@ def _refined_atoms(model: Model) -> tuple[np.ndarray, tuple[Link, ...], tuple[Li
     water = np.isin(model.residue_name, _WATERS)[model.residue_of_atom]
     if not (kept & ~water).any():
         raise InputError(f"{model.header.name or 'The model'} has no residue or ligand to refine.")
+    kept &= ~_on_axes(model)
     heavy = model.keep_atoms(kept)
     declared = declared_bonds(heavy)
     found = undeclared_bonds(heavy, declared)
     water[np.flatnonzero(kept)[[atom for bond in declared + found for atom in bond[:2]]]] = False
     joins = tuple(link for link in model.header.links if link.kind in (JOINED, BROKEN))
     return kept & ~water, as_links(heavy, declared + found) + joins, as_links(heavy, found)
+
+
+def _on_axes(model: Model) -> np.ndarray:
+    """The atoms of ligands that share their place with their own symmetry copies, which would push them away."""
+    if model.header.operators is None:
+        return np.zeros(model.atom_count, bool)
+    shared = coinciding_copies(model, model.header.operators)[1:].any(0) & (model.residue_mean(model.occupancy) <= 0.5)
+    return shared[model.residue_of_atom]
 
 
 def _completed_model(model: Model, kept: np.ndarray) -> tuple[Model, np.ndarray]:

@@ -1,0 +1,100 @@
+"""From the symmetry that a user asks for to one unit and its operators."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from cryomend.errors import InputError
+from cryomend.maps.density_map import DensityMap
+from cryomend.model.model import Model
+from cryomend.symmetry.assembly import unit_of
+from cryomend.symmetry.description import FROM_MAP, NONE, Symmetry, parse_symmetry
+from cryomend.symmetry.detection import LEAST_AGREEMENT, Found, Search
+from cryomend.symmetry.from_model import symmetry_of_model
+from cryomend.symmetry.groups import Placed
+from cryomend.topology.links import declared_bonds
+
+MAX_COPIES = 2000
+_CONTACT = 6.0
+
+
+def with_symmetry(
+    model: Model, density: DensityMap, resolution: float, text: str, preferred: np.ndarray | None = None
+) -> tuple[Model, np.ndarray, tuple[str, ...]]:
+    """One unit of a model that lies in its density, the operators that make the rest, and notes.
+
+    Of a whole assembly the unit is the copy that holds the first of the `preferred` residues, or else the first chain;
+    of a filament, the copy in the middle. A symmetry that the map does not have is refused.
+    """
+    wanted = parse_symmetry(text)
+    if wanted == NONE:
+        return model, np.eye(4)[None], ()
+    search = Search(density, resolution, model)
+    found = search.point_group() if wanted == FROM_MAP else _checked(search, model, wanted)
+    if found.placed.symmetry == NONE:
+        return model, np.eye(4)[None], (found.evidence,)
+    placed = found.placed
+    near = model.xyz[
+        (model.chain == model.chain[0 if preferred is None else preferred.argmax()])[model.residue_of_atom]
+    ]
+    if placed.symmetry.family == "H" and preferred is None:
+        near = near + placed.axes[:, 2] * ((model.xyz.mean(0) - near.mean(0)) @ placed.axes[:, 2])
+    unit = unit_of(model, _operators(placed, model), near.mean(0))
+    operators = _operators(placed, unit)
+    notes = [found.evidence]
+    if unit.residue_count < model.residue_count:
+        chains = list(dict.fromkeys(unit.chain.tolist()))
+        named = ", ".join(chains) if len(chains) <= 12 else f"{len(chains)} chains"
+        notes.append(f"The model holds several copies. One unit ({named}) stands for them all.")
+    if _bonds_to_copies(model, unit):
+        notes.append("Bonds between one unit and the next are not restrained under symmetry. Check them, or use none.")
+    return replace(unit, header=replace(unit.header, operators=operators)), operators, tuple(notes)
+
+
+def _checked(search: Search, model: Model, wanted: Symmetry | str) -> Found:
+    stated = symmetry_of_model(model)
+    if isinstance(wanted, str):
+        if stated is None:
+            raise InputError(
+                f"Neither the records nor the chains of {model.header.name or 'the model'} form a point group or a "
+                "helix. Name the symmetry, or give auto to find it in the map."
+            )
+        wanted = stated.symmetry
+    found = search.locate(wanted, [replace(stated, symmetry=wanted)] if stated else [])
+    if found.holds:
+        return found
+    if wanted.family == "H":
+        other = search.locate(replace(wanted, twist=-wanted.twist))
+        remedy = "Check the twist and rise, and that the model lies in its density."
+    else:
+        other = search.point_group()
+        remedy = "Check that the model lies in its density, or refine without symmetry."
+    if other.holds and other.placed.symmetry != NONE:
+        remedy = f"It has {other.name} (at least {other.agreement.min():.2f}): give that instead."
+    raise InputError(
+        f"{search.density.name or 'The map'} does not have {wanted.name} symmetry. {found.evidence} "
+        f"True copies all reach about the same value, above {LEAST_AGREEMENT:g}. {remedy}"
+    )
+
+
+def _operators(placed: Placed, model: Model) -> np.ndarray:
+    """A helix goes as far as a copy could touch the model."""
+    symmetry = placed.symmetry
+    if symmetry.family != "H":
+        return placed.operators()
+    steps = math.ceil((np.ptp(model.xyz @ placed.axes[:, 2]) + _CONTACT) / symmetry.rise)
+    if (2 * steps + 1) * symmetry.order > MAX_COPIES:
+        raise InputError(
+            f"{symmetry.name} needs over {MAX_COPIES:,} copies to surround this model. "
+            "Check that the rise is in ångströms, and give a model of one subunit."
+        )
+    return placed.operators(steps)
+
+
+def _bonds_to_copies(model: Model, unit: Model) -> bool:
+    kept = set(zip(unit.chain.tolist(), unit.number.tolist(), strict=True))
+    residues = [model.residue_of_atom[list(bond[:2])] for bond in declared_bonds(model)]
+    return any(sum((model.chain[r], model.number[r]) in kept for r in pair) == 1 for pair in residues)
