@@ -3,6 +3,7 @@
 from pathlib import Path
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
 from hypothesis import settings
 
@@ -34,6 +35,13 @@ def density(protein, resolution):
 @pytest.fixture(scope="session")
 def half_maps(protein, resolution):
     return tuple(simulate_map(protein, resolution, noise=1.0, seed=seed) for seed in (1, 2))
+
+
+@pytest.fixture(scope="session")
+def plddt(protein):
+    """A B column as a predictor writes it: high in the core, with a tail of low values on the outside."""
+    distance = np.linalg.norm(protein.residue_mean(protein.xyz) - protein.xyz.mean(0), axis=1)
+    return (98 - 60 * (distance / distance.max()) ** 4)[protein.residue_of_atom]
 
 
 @pytest.fixture

@@ -30,14 +30,13 @@ def commands(page):
 
 
 @pytest.fixture
-def example_folder(files, protein, density, tmp_path, monkeypatch):
+def example_folder(files, protein, density, plddt, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     files.half_a.rename("half1.mrc")
     files.half_b.rename("half2.mrc")
     save_map(tmp_path / "one_angstrom.mrc", density.values, 1.0, start=start_of(density))
     cryomend.write_model(protein.keep_residues((protein.number < 30) | (protein.number > 33)), "partial.pdb")
-    plddt = np.clip(98 - np.random.default_rng(0).exponential(8, 52), 30, 100)
-    cryomend.write_model(replace(protein, b=plddt[protein.residue_of_atom]), "predicted.pdb")
+    cryomend.write_model(replace(protein, b=plddt), "predicted.pdb")
     Path("pae.json").write_text(json.dumps({"pae": np.full((52, 52), 3).tolist()}))
     Path("target.fasta").write_text(f">target\n{letters_of(protein.residue_name)}\n")
 

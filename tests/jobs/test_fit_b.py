@@ -6,8 +6,7 @@ import pytest
 import cryomend
 
 
-def test_b_is_fitted_from_any_start_and_nothing_moves(protein, density):
-    plddt = np.clip(98 - np.random.default_rng(0).exponential(8, 52), 30, 100)[protein.residue_of_atom]
+def test_b_is_fitted_from_any_start_and_nothing_moves(protein, density, plddt):
     results = [cryomend.fit_b(replace(protein, b=b), density, 3.5) for b in (protein.b * 0, plddt, plddt / 100)]
     for result in results:
         np.testing.assert_array_equal(result.model.xyz, protein.xyz)

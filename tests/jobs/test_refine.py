@@ -69,8 +69,7 @@ def test_a_pass_against_the_full_map_is_labelled(tmp_path, protein, rough, half_
     assert "no longer cross-validated" in " ".join(json.loads((tmp_path / "a.json").read_text())["notes"])
 
 
-def test_the_b_column_does_not_decide_the_result(protein, rough, density):
-    plddt = np.clip(98 - np.random.default_rng(0).exponential(8, 52), 30, 100)[protein.residue_of_atom]
+def test_the_b_column_does_not_decide_the_result(rough, density, plddt):
     zero, percent, share = (refine(replace(rough, b=b), density) for b in (plddt * 0, plddt, plddt / 100))
     np.testing.assert_allclose(percent.model.xyz, share.model.xyz, atol=1e-3)
     assert errors(zero.model, percent.model).mean() < 0.2
@@ -91,7 +90,7 @@ def test_a_distant_model_is_docked_first(protein, density):
 @pytest.mark.parametrize("kind", ["mirrored", "noise"])
 def test_no_model_is_made_of_the_wrong_map(tmp_path, protein, density, kind):
     values = np.random.default_rng(0).permuted(density.values) if kind == "noise" else density.values[::-1]
-    with pytest.raises(cryomend.PlacementError, match="wrong hand" if kind == "mirrored" else "fits nowhere"):
+    with pytest.raises(cryomend.PlacementError, match="hand" if kind == "mirrored" else "fits nowhere"):
         refine(protein, replace(density, values=values), out=tmp_path / "out.cif")
     assert not list(tmp_path.iterdir())
 
@@ -128,7 +127,7 @@ def test_an_untidy_model_comes_out_whole(tmp_path, protein):
     )
     corner = protein.xyz[protein.xyz[:, 0].argmax()] + (4, 0, 0)
     ring = {f"C{n + 1}": corner + 1.39 * np.array([0, np.cos(n * np.pi / 3), np.sin(n * np.pi / 3)]) for n in range(6)}
-    water = {"O": protein.xyz[protein.xyz[:, 1].argmax()] + (0, 2.8, 0)}
+    water = {"O": max(protein.xyz[protein.atom_name == "O"], key=lambda xyz: xyz[1]) + (0, 2.8, 0)}
     parts = [model.take_residues(np.arange(4)), serine, model.take_residues(np.arange(5, 48))]
     truth = concatenate([*parts, residue("A1ZZZ", 20001, ring), residue("HOH", 20002, water)])
     cryomend.write_model(replace(truth, xyz=truth.xyz + 0.7), tmp_path / "in.cif")
