@@ -8,6 +8,7 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -56,16 +57,20 @@ class Executor:
     ) -> list[Result]:
         """`function(task, stop)` for each task, in order. It should return or raise soon after `stop` is set."""
         progress = progress or Progress()
-        progress.check()
+        progress.report(stage, 0)
         checkpoints = self._checkpoints
         keys = checkpoints.keys(function, tasks) if checkpoints else []
         results: dict[int, Result] = checkpoints.load(keys) if checkpoints else {}
         self.resumed += len(results)
         waiting = [index for index in range(len(tasks)) if index not in results]
         finished: queue.SimpleQueue = queue.SimpleQueue()
+
+        def finish(index: int, future: Any) -> None:
+            finished.put((index, future))
+
         with self._pool.running(function, [tasks[index] for index in waiting]) as futures:
             for index, future in zip(waiting, futures, strict=True):
-                future.add_done_callback(lambda done, index=index: finished.put((index, done)))
+                future.add_done_callback(partial(finish, index))
             while len(results) < len(tasks):
                 progress.check()
                 try:

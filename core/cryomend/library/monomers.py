@@ -8,6 +8,7 @@ import os
 import zipfile
 from functools import cache, lru_cache
 from pathlib import Path
+from typing import Any
 
 from cryomend.errors import InputError
 from cryomend.files import read_text
@@ -77,8 +78,7 @@ def _library(texts: tuple[tuple[str, str], ...], folder: str) -> MonomerLibrary:
     own = Dictionary()
     for path, text in texts:
         found = _parsed(path, text)
-        described = [*found.monomers.values(), *found.links.values()]
-        if not any(term.kind == "bond" for each in described for term in each.terms):
+        if not any(term.kind == "bond" for _, term in found.terms()):
             raise InputError(
                 f"{path} holds no bond lengths. Give a restraint dictionary, such as AceDRG, eLBOW or Grade writes."
             )
@@ -95,15 +95,14 @@ def _parsed(path: str, text: str) -> Dictionary:
         raise InputError(f"{path} is not a restraint dictionary in CIF format: {error}") from error
     except KeyError as error:
         raise InputError(f"{path} is not a whole restraint dictionary: a row has no {error}.") from error
-    for name, described in (*found.monomers.items(), *found.links.items()):
-        for term in described.terms:
-            if not math.isfinite(term.value + term.sigma) or (term.kind == "bond" and not 0.5 < term.value < 4):
-                where = f"the {term.kind} {' '.join(term.atoms)} of {name}"
-                raise InputError(f"{path} gives {term.value:g} ± {term.sigma:g} for {where}. Correct that line.")
+    for name, term in found.terms():
+        if not math.isfinite(term.value + term.sigma) or (term.kind == "bond" and not 0.5 < term.value < 4):
+            where = f"the {term.kind} {' '.join(term.atoms)} of {name}"
+            raise InputError(f"{path} gives {term.value:g} ± {term.sigma:g} for {where}. Correct that line.")
     return found
 
 
-def _bundled(member: str) -> list | None:
+def _bundled(member: str) -> Any:
     with zipfile.ZipFile(resource_path("monomers.zip")) as archive:
         return json.loads(archive.read(member)) if member in archive.namelist() else None
 
@@ -120,7 +119,7 @@ def _bundled_monomer(name: str) -> Monomer | None:
 
 @cache
 def _bundled_links() -> tuple[dict[str, LinkType], dict[str, tuple[Term, ...]]]:
-    links, modifications = _bundled("links.json") or ()
+    links, modifications = _bundled("links.json")
     return (
         {name: LinkType(tuple(LinkSide(*s) for s in sides), _terms(terms)) for name, (sides, terms) in links.items()},
         {name: _terms(terms) for name, terms in modifications.items()},

@@ -51,6 +51,11 @@ class Dictionary:
     links: dict[str, LinkType] = field(default_factory=dict)
     modifications: dict[str, tuple[Term, ...]] = field(default_factory=dict)
 
+    def terms(self) -> Iterator[tuple[str, Term]]:
+        """Those of the monomers and links, each with its owner's name."""
+        for owners in (self.monomers, self.links):
+            yield from ((name, term) for name in owners for term in owners[name].terms)
+
 
 _GROUPS = {"l-peptide": "peptide", "d-peptide": "peptide", "pept": "peptide", "dna": "dna/rna", "rna": "dna/rna"}
 _GROUPS |= {"d-pyranose": "pyranose", "l-pyranose": "pyranose"}
@@ -81,14 +86,10 @@ def modified(terms: tuple[Term, ...], changes: tuple[Term, ...]) -> tuple[Term, 
     by_key = {_key(term): term for term in terms}
     for change in changes:
         key = _key(change)
+        has_values = change.sigma > 0 or change.kind == "chirality"
         if change.action == "delete":
             by_key.pop(key, None)
-        elif (
-            change.action == "add"
-            or key in by_key
-            and change.kind not in ("atom", "plane")
-            and (change.sigma or change.kind == "chirality")
-        ):
+        elif change.action == "add" or (key in by_key and has_values):
             by_key[key] = change
     return tuple(by_key.values())
 

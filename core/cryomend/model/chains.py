@@ -46,15 +46,14 @@ def joined_to_next(model: Model) -> np.ndarray:
     residue would fit in it. `with_joins` overrules both.
     """
     joined = _joined_by_geometry(model)
-    said = {_residue_id(link.first): link.kind for link in model.header.links if link.kind in (JOINED, BROKEN)}
+    said = {_residue_id(link.first): link for link in model.header.links if link.kind in (JOINED, BROKEN)}
     if said:
         amino = is_amino_acid(model)
         ids = zip(model.chain.tolist(), model.number.tolist(), model.insertion.tolist(), strict=True)
         for residue, residue_id in enumerate(list(ids)[:-1]):
-            if residue_id in said and amino[residue] and amino[residue + 1]:
-                link = Link(address_of(model, residue, "C"), address_of(model, residue + 1, "N"), said[residue_id])
-                if link in model.header.links:
-                    joined[residue] = link.kind == JOINED
+            link = said.get(residue_id)
+            if link and amino[residue : residue + 2].all() and link.second == address_of(model, residue + 1, "N"):
+                joined[residue] = link.kind == JOINED
     return joined
 
 
@@ -90,7 +89,13 @@ def _joined_by_geometry(model: Model) -> np.ndarray:
     unevenness = 1.48 * np.median(np.abs(alpha[consecutive] - _CA_STEP)) if consecutive.sum() >= 10 else 0.0
     longest = max(_STRETCHED_CA, _CA_STEP + 5 * min(unevenness, 1.0))
     close = np.where(np.isfinite(bond), bond < _BOND, (alpha < _CA_BOND) & (alpha > _BOND))
-    return (both & close) | (consecutive & ((bond < _STRETCHED_BOND) | (alpha < longest)))
+    stretched = consecutive & ~close & ((bond < _STRETCHED_BOND) | (alpha < longest))
+    # A carbonyl that the file bonds to something else, as in an ester or an isopeptide, is taken.
+    ends = (end for link in model.header.links if link.kind == "covalent" for end in (link.first, link.second))
+    if taken := {_residue_id(end) for end in ends if end.atom_name == "C"}:
+        for residue in np.flatnonzero(stretched & (bond >= _STRETCHED_BOND)):
+            stretched[residue] = _residue_id(address_of(model, residue, "C")) not in taken
+    return (both & close) | stretched
 
 
 def _consecutive(model: Model) -> np.ndarray:

@@ -18,7 +18,7 @@ def secondary_structure(model: Model) -> np.ndarray:
     """For each residue "H" (α, 3₁₀ or π helix), "E" (strand in a sheet) or "-". Bare Cα atoms are judged by shape."""
     joined = joined_to_next(model)
     atoms = np.column_stack([model.atoms_named(name) for name in ("N", "CA", "C", "O")])
-    whole = (atoms >= 0).all(1)
+    whole = atoms.min(1) >= 0
     backbone = model.xyz[atoms]
     stretch = np.append(0, np.cumsum(~joined))[:-1]
     acceptor, donor = _hydrogen_bonds(backbone, whole, joined, model.residue_name == "PRO")

@@ -40,10 +40,10 @@ def unit_of(model: Model, operators: np.ndarray, near: np.ndarray) -> Model:
         remoteness = KDTree(centres[keep]).query(centres[others])[0] if keep.any() else np.zeros(len(others))
         in_dropped_chain = ~np.isin(model.chain[others], model.chain[keep])
         tree, copied = KDTree(centres[others]), np.zeros(len(others), bool)
-        for index in np.lexsort((remoteness, in_dropped_chain)):
+        for index in np.lexsort((np.asarray(remoteness), in_dropped_chain)):
             if not copied[index]:
                 keep[others[index]] = True
-                lengths, twins = tree.query(images(centres[others[[index]]], operators[1:])[:, 0])
+                lengths, twins = map(np.asarray, tree.query(images(centres[others[[index]]], operators[1:])[:, 0]))
                 alike = model.residue_name[others[twins]] == model.residue_name[others[index]]
                 copied[twins[alike & (lengths < _SAME_LIGAND)]] = True
     unit = model.keep_residues(keep)

@@ -6,6 +6,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from scipy.optimize import minimize
@@ -160,7 +161,7 @@ class Search:
         def cost(values: np.ndarray) -> float:
             return -0.05 * _score(probe, moved(values), _POLISH_POINTS)  # scaled so that the first step is a short one
 
-        options = {"eps": 0.003, "maxiter": 25, "ftol": 5e-6}
+        options: Any = {"eps": 0.003, "maxiter": 25, "ftol": 5e-6}
         return moved(minimize(cost, np.zeros(len(free)), bounds=[(-0.7, 0.7)] * len(free), options=options).x)
 
     def _better(self, found: Found, placed: Placed) -> Found:

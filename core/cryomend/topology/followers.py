@@ -62,8 +62,8 @@ def _leader_of(model: Model, group: np.ndarray, following: np.ndarray, refined: 
         return int(alpha[0])
     shared = own[model.altloc[own] == ""]
     if len(shared):
-        return int(shared[KDTree(model.xyz[group]).query(model.xyz[shared])[0].argmin()])
-    lengths, nearest = tree.query(model.xyz[group])
+        return int(shared[np.argmin(KDTree(model.xyz[group]).query(model.xyz[shared])[0])])
+    lengths, nearest = map(np.asarray, tree.query(model.xyz[group]))
     return int(refined[nearest[lengths.argmin()]])
 
 

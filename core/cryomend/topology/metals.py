@@ -79,8 +79,10 @@ def metal_restraints(model: Model, pairs: list[tuple[int, int]], bonds: np.ndarr
     planes = []
     for metal, donor in pairs:
         length = metal_bond_length(model.element[metal], model.element[donor])
-        if model.atom_name[donor] == "SD" and model.element[metal] != "FE":  # as in blue copper sites, often very long
-            length = max(length, float(np.linalg.norm(model.xyz[metal] - model.xyz[donor])))
+        observed = float(np.linalg.norm(model.xyz[metal] - model.xyz[donor]))
+        # Methionine on copper, and the outer donors of a large ion, often lie far beyond the usual length.
+        if (model.atom_name[donor] == "SD" and model.element[metal] != "FE") or model.element[metal] in _LOOSE:
+            length = observed if observed > length + _SLACK - 0.1 else length
         sites.setdefault(metal, {})[donor] = length
         beyond = neighbours.get(donor, [])
         if model.element[donor] == "S" and len(beyond) == 1:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 import math
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -43,10 +42,22 @@ class Molecule:
     def angle(self, first: int, vertex: int, last: int) -> float:
         return self.angles.get((first, vertex, last), TETRAHEDRAL)
 
-    def is_flat(self, centre: int) -> bool:
-        """Whether the angles between an atom's three neighbours make a full turn."""
-        pairs = list(itertools.combinations(self.neighbours[centre], 2))
-        return len(pairs) == 3 and sum(self.angle(a, centre, b) for a, b in pairs) > math.radians(355)
+    def in_small_ring(self, atom: int) -> bool:
+        paths = [[atom]]
+        for _ in range(5):
+            paths = [[*path, step] for path in paths for step in self.neighbours[path[-1]] if step not in path]
+            if any(len(path) > 4 and atom in self.neighbours[path[-1]] for path in paths):
+                return True
+        return False
+
+    def forget_hands_of_twins(self) -> None:
+        """Files name two methyls on one carbon, or the free oxygens of a phosphate, in either order."""
+
+        def has_twins(centre: int) -> bool:
+            ends = [self.elements[atom] for atom in self.neighbours[centre] if len(self.neighbours[atom]) == 1]
+            return len(set(ends)) < len(ends)
+
+        self.terms["chirality"] = [(atoms, term) for atoms, term in self.terms["chirality"] if not has_twins(atoms[0])]
 
     def improper(self, centre: int, first: int, second: int, third: int, sign: float) -> float:
         """The dihedral first-second-centre-third that the angles give when the chiral volume has this sign."""

@@ -12,7 +12,7 @@ import numpy as np
 from cryomend.library.amino_acids import ATOM_NAMES, NAMES
 from cryomend.library.monomers import MonomerLibrary
 from cryomend.library.restraint_cif import Term, modified
-from cryomend.topology.elements import CARBONYL_RADIUS, contact_radius, is_metal
+from cryomend.topology.elements import AROMATIC_RADIUS, CARBONYL_RADIUS, contact_radius, is_metal
 from cryomend.topology.hydrogens import POLAR_RADIUS, amide_offsets, riding_hydrogens
 from cryomend.topology.molecule import Molecule
 from cryomend.topology.tables import tables
@@ -55,6 +55,8 @@ def residue_template(
     elif monomer.group == "dna/rna":
         terms = tuple(term for term in terms if term.kind != "torsion" or _suits_nucleotide(term, pucker))
     molecule = Molecule(terms, atom_names)
+    if name not in _BRANCHES:
+        molecule.forget_hands_of_twins()
     if not all(molecule.elements) or (len(atom_names) > 1 and not molecule.lengths):
         return None
     bound = {atom_names.index(atom) for atom in linked}
@@ -131,12 +133,9 @@ def _planes(molecule: Molecule) -> list[set[int]]:
 
 
 def _chiral_centres(molecule: Molecule) -> list[Torsion]:
-    found = []
+    found: list[Torsion] = []
     for (centre, first, second, third), term in molecule.terms["chirality"]:
-        ends = [a for a in molecule.neighbours[centre] if len(molecule.neighbours[a]) == 1]
-        # The free oxygens of a phosphate or sulfate are alike, and files name them in any order.
-        alike = molecule.elements[centre] in ("P", "S") and sum(molecule.elements[a] == "O" for a in ends) > 1
-        if term.value and not alike and _is_defined(molecule, (first, second, centre, third)):
+        if term.value and _is_defined(molecule, (first, second, centre, third)):
             angle = molecule.improper(centre, first, second, third, term.value)
             found.append(((first, second, centre, third), angle, CHIRAL_SIGMA, 1))
     return found
@@ -144,7 +143,7 @@ def _chiral_centres(molecule: Molecule) -> list[Torsion]:
 
 def _flat_centres(molecule: Molecule) -> list[Torsion]:
     planes = _planes(molecule)
-    found = []
+    found: list[Torsion] = []
     for centre, bonded in list(molecule.neighbours.items()):
         if len(bonded) == 3 and any(plane >= {centre, *bonded} for plane in planes):
             on_metal = any(is_metal(molecule.elements[atom]) for atom in bonded)  # a haem's iron leaves the plane
@@ -189,6 +188,9 @@ def _radius(molecule: Molecule, atom: int) -> float:
         for other in molecule.neighbours[atom]:
             if molecule.elements[other] == "O" and molecule.lengths.get((atom, other), 2) < 1.3:
                 return CARBONYL_RADIUS
+    three_bonds = len(molecule.neighbours[atom]) + molecule.hydrogen_count[atom] == 3
+    if molecule.elements[atom] == "C" and three_bonds and molecule.in_small_ring(atom):
+        return AROMATIC_RADIUS
     return contact_radius(molecule.elements[atom])
 
 

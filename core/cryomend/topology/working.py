@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -144,7 +145,8 @@ def _completed_model(model: Model, kept: np.ndarray) -> tuple[Model, np.ndarray]
     grown = np.isin(residue_of, model.residue_of_atom[alpha])
     order = np.lexsort((np.where(grown & (slot_of != _STRAY), slot_of, _LAST + 1), residue_of))
     start = np.append(0, np.cumsum(np.bincount(residue_of)))
-    whole = replace(model, residue_start=start, **{name: values[order] for name, values in fields.items()})
+    ordered: dict[str, Any] = {name: values[order] for name, values in fields.items()}
+    whole = replace(model, residue_start=start, **ordered)
     atoms = np.flatnonzero(slot_of[order] != _STRAY)
     return whole, atoms[np.lexsort((slot_of[order][atoms], whole.residue_of_atom[atoms]))]
 
