@@ -7,16 +7,16 @@ import os
 import secrets
 import tempfile
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, cast
+from typing import IO, Any
 
 from cryomend.errors import InputError
 
 PathLike = str | os.PathLike[str]
 
-_DECOMPRESSORS = {b"\x1f\x8b\x08": gzip.open, b"BZh": bz2.open}
+_DECOMPRESSORS: dict[bytes, Callable[..., Any]] = {b"\x1f\x8b\x08": gzip.open, b"BZh": bz2.open}
 
 
 def plain_suffix(path: PathLike) -> str:
@@ -32,7 +32,7 @@ def reading(path: PathLike) -> Iterator[IO[bytes]]:
     try:
         with Path(path).open("rb") as stream:
             decompressor = _DECOMPRESSORS.get(stream.peek(3)[:3])
-            yield cast(IO[bytes], decompressor(stream)) if decompressor else stream
+            yield decompressor(stream) if decompressor else stream
     except FileNotFoundError:
         raise InputError(f"{path} does not exist. Check the spelling and the folder.") from None
     except (EOFError, zlib.error, gzip.BadGzipFile) as error:

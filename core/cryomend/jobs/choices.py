@@ -49,7 +49,7 @@ def make_settings(
         seed=seed,
         excluded_entries=_excluded_entries(exclude_fragments),
         movable=_movable(model, select, freeze),
-        restraint_files=tuple(map(os.fspath, files)),
+        restraint_files=tuple(os.fspath(path) for path in files),
     )
 
 

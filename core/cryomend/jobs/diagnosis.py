@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 # Set by eye: starts from distant homologs have a CC_mask of 0.3 to 0.6, and a model in the wrong place about 0.
 _NO_FIT, POOR_FIT, _GOOD_FIT = 0.1, 0.25, 0.45
 _MOSTLY_OUTSIDE = 0.25
-_SCALES = (0.25, 4.0)
+_LARGEST_SCALE = 4.0
 _SAMPLED_ATOMS = 1000
 _CONTRAST_STEP = 2.5  # Å: from the middle of a chain into the gap beside it
 
@@ -94,7 +94,7 @@ def _best_scale(model: Model, density: DensityMap) -> float:
 
     # Only scales that keep the model's centre in the box can fit, and a step moves no atom by over an ångström.
     spacing = 1 / np.clip(np.linalg.norm(xyz, axis=1).max(), 50, 1000)
-    scales = np.exp(np.arange(*np.log(_SCALES), spacing))
+    scales = np.exp(np.arange(-np.log(_LARGEST_SCALE), np.log(_LARGEST_SCALE), spacing))
     centre = (xyz.mean(0) / scales[:, None] - density.origin) / density.voxel
     scales = scales[((centre >= 0) & (centre < density.values.shape)).all(1)]
     best = max(scales, key=contrast, default=1.0)

@@ -72,6 +72,7 @@ def load_inputs(
         notes += said
         return density
 
+    test: DensityMap | None
     if half_maps is not None:
         density, test = load(half_maps[0]), load(half_maps[1])
         notes += check_half_maps(density, test)

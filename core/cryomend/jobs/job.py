@@ -40,6 +40,7 @@ class Job:
         """Each residue's index in the input model, or -1 if it was built."""
         self.before: Scores | None = None
         self.test_map_used = False
+        self._whole = self.model
         self._paths = inputs.paths + paths_among(*settings.restraint_files, *other_inputs)
         outputs.check(self._paths, self.model)
         self.progress.report("Checking the inputs", 0)
@@ -69,7 +70,8 @@ class Job:
         if symmetry is not None:
             from cryomend.symmetry.apply import with_symmetry
 
-            unit, operators, notes = with_symmetry(self.model, self.density, self.resolution, symmetry)
+            self._whole, movable = self.model, self.settings.movable
+            unit, operators, notes = with_symmetry(self.model, self.density, self.resolution, symmetry, movable)
             self.follow(unit, _sources_by_label(unit, self.model))
             self.settings = replace(self.settings, operators=operators)
             self.notes += notes
@@ -98,8 +100,8 @@ class Job:
     def follow(self, model: Model, source: np.ndarray) -> None:
         """Go on with `model`, whose residues have the indices `source` in the present one, or -1 if they are new."""
 
-        def carried(values: np.ndarray | None, new: object) -> np.ndarray | None:
-            return None if values is None else np.append(values, new)[source]  # type: ignore[arg-type]
+        def carried(values: np.ndarray | None, new: float) -> np.ndarray | None:
+            return None if values is None else np.append(values, new)[source]
 
         movable, confidence = carried(self.settings.movable, True), carried(self.settings.confidence, np.nan)
         self.settings = replace(self.settings, movable=movable, confidence=confidence)
@@ -119,7 +121,7 @@ class Job:
         if len(operators) > 1:
             from cryomend.symmetry.assembly import assembly_of
 
-            whole = assembly_of(self.model, operators)
+            whole = assembly_of(self.model, operators, like=self._whole)
         assert self.before is not None
         result = Result(
             model=whole,

@@ -27,6 +27,7 @@ from cryomend.placement.prediction import AlignedError, read_pae
 from cryomend.progress import Progress
 from cryomend.refinement.protocol import refine_model
 from cryomend.refinement.settings import Outcome
+from cryomend.symmetry.description import parse_symmetry
 
 _FULL_MAP_MARGIN = 20.0
 _LONGEST_LIST = 200
@@ -69,6 +70,8 @@ def refine(
     if full_map_pass and half_maps is None:
         raise InputError("A pass against the full map is weighted by the half maps' FSC. Give them with --half-maps.")
     check_count("threads", threads, MAX_THREADS)
+    if symmetry is not None:
+        parse_symmetry(symmetry)  # a mistyped name should not cost a docking
     inputs = load_inputs(model, map, resolution, test_map=test_map, half_maps=half_maps, voxel_size=voxel_size)
     settings = make_settings(
         inputs.model,

@@ -19,7 +19,7 @@ def from_gemmi(structure: gemmi.Structure) -> Model:
     residue_start = np.cumsum([0, *(len(residue) for _, residue in residues)])
     flat, atoms = gemmi.FlatStructure(structure), slice(residue_start[-1])
     return Model(
-        xyz=flat.pos[atoms].copy(),
+        xyz=np.array(flat.pos)[atoms],
         b=flat.b_iso[atoms].astype(float).round(4),
         occupancy=flat.occ[atoms].astype(float).round(4),
         atom_name=np.array([atom.name for _, residue in residues for atom in residue], str),
@@ -44,10 +44,10 @@ def to_gemmi(model: Model) -> gemmi.Structure:
     elements = {symbol: gemmi.Element(symbol) for symbol in np.unique(model.element).tolist()}
     columns = (model.atom_name, model.element, model.altloc, model.xyz, model.b, model.occupancy, model.charge)
     atoms = zip(*(column.tolist() for column in columns), strict=True)
-    columns = (model.chain, model.residue_name, model.number, model.insertion, model.hetero)
+    labels = (model.chain, model.residue_name, model.number, model.insertion, model.hetero)
     chain, atom = None, gemmi.Atom()
     for chain_name, name, number, insertion, hetero, size in zip(
-        *(column.tolist() for column in columns), np.diff(model.residue_start).tolist(), strict=True
+        *(column.tolist() for column in labels), np.diff(model.residue_start).tolist(), strict=True
     ):
         if chain is None or chain.name != chain_name:
             chain = chains.add_chain(gemmi.Chain(chain_name))

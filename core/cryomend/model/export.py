@@ -89,14 +89,11 @@ def _set_sequences(structure: gemmi.Structure, sequences: dict[str, tuple[str, .
         structure.get_entity_of(part).full_sequence = list(sequences.get(name, ()))
     structure.assign_label_seq_id()
     for name, part in polymers:
-        sequence = sequences.get(name, ())
+        expected: dict[int | None, str] = dict(enumerate(sequences.get(name, ()), 1))
         places: dict[str, list[gemmi.Residue]] = {}  # alternative conformers may differ in type
         for residue in part:
             places.setdefault(str(residue.seqid), []).append(residue)
-        if not all(
-            any(0 < (one.label_seq or 0) <= len(sequence) and sequence[one.label_seq - 1] == one.name for one in place)
-            for place in places.values()
-        ):
+        if not all(any(expected.get(one.label_seq) == one.name for one in place) for place in places.values()):
             structure.get_entity_of(part).full_sequence = [place[0].name for place in places.values()]
             for number, place in enumerate(places.values(), 1):
                 for residue in place:
