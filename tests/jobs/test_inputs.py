@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from cryomend.errors import InputError
 from cryomend.jobs.inputs import load_inputs
 from cryomend.jobs.result import Scores
+from cryomend.maps.masks import soft_mask
 from cryomend.maps.simulate import simulate_map
 from map_files import save_map, start_of
 
@@ -123,3 +124,12 @@ def test_a_binned_map_limits_the_resolution(protein, density):
 def test_swapped_arguments_are_named(files):
     with pytest.raises(InputError, match="is a map, where a model should be"):
         load_inputs(files.map, files.model, 3.5)
+
+
+def test_masked_halves_give_scores_but_no_resolution_of_the_mask(protein):
+    halves = [simulate_map(protein, 6.0, noise=1.7, seed=seed, voxel=1.1) for seed in (1, 2)]
+    mask = soft_mask(halves[0], protein.xyz) > 0.9
+    masked = [replace(half, values=half.values * mask) for half in halves]
+    assert min(scores(protein, None, 6.0, half_maps=masked)) > 0.7
+    with pytest.raises(InputError, match="gives no resolution"):
+        load_inputs(protein, None, None, half_maps=masked)

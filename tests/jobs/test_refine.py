@@ -62,8 +62,10 @@ def test_the_test_map_and_the_number_of_threads_steer_nothing(rough, half_maps, 
     assert abs(result.after.free_fsc) < 0.1
 
 
-def test_a_pass_against_the_full_map_is_labelled(tmp_path, protein, rough, half_maps):
-    result = refine(rough, None, half_maps=half_maps, full_map_pass=True, json=tmp_path / "a.json")
+def test_a_pass_against_a_cropped_full_map_is_labelled(tmp_path, protein, rough, density, half_maps):
+    result = refine(
+        rough, density.around(protein.xyz, 6), half_maps=half_maps, full_map_pass=True, json=tmp_path / "a.json"
+    )
     assert errors(result.model, protein).max() < 1
     assert result.after.free_fsc is None and "no longer cross-validated" in result.summary()
     assert "no longer cross-validated" in " ".join(json.loads((tmp_path / "a.json").read_text())["notes"])

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -36,12 +37,20 @@ class Inputs:
     """The map to refine against."""
     resolution: float
     test_map: DensityMap | None = None
-    full_map: DensityMap | None = None
-    """With half maps, the full map that was given, or else their mean."""
+    given_full_map: DensityMap | None = None
     halves: bool = False
     notes: tuple[str, ...] = ()
     paths: tuple[Path, ...] = ()
     """The files that were read, which no output may replace."""
+
+    @cached_property
+    def full_map(self) -> DensityMap | None:
+        """With half maps, the full map that was given, or else their mean."""
+        if self.given_full_map is not None or not self.halves or self.test_map is None:
+            return self.given_full_map
+        values = np.add(self.density.values, self.test_map.values, dtype=np.float32)
+        values /= 2
+        return replace(self.density, values=values, name="the mean of the half maps")
 
 
 def load_inputs(
@@ -77,7 +86,7 @@ def load_inputs(
         density, test = load(half_maps[0]), load(half_maps[1])
         notes += check_half_maps(density, test)
         test = replace(test, voxel=density.voxel, origin=density.origin)
-        full = load(map) if map is not None else _mean(density, test)
+        full = None if map is None else load(map)
         if resolution is None:
             resolution = _half_map_resolution(density, test)
             notes += (f"The half maps give a resolution of {resolution:.2f} Å (FSC 0.143).",)
@@ -156,12 +165,6 @@ def _refuse_twins(first: DensityMap, second: DensityMap) -> None:
             f"{first.name or 'The map'} and {second.name or 'the test map'} hold the same map, so one cannot test "
             "a fit to the other. Give two independent half maps."
         )
-
-
-def _mean(first: DensityMap, second: DensityMap) -> DensityMap:
-    values = np.add(first.values, second.values, dtype=np.float32, order="K")
-    values /= 2
-    return replace(first, values=values, name="the mean of the half maps")
 
 
 def _half_map_resolution(first: DensityMap, second: DensityMap) -> float:

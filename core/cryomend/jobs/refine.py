@@ -99,10 +99,7 @@ def refine(
         outcome = _refine(job, executor, job.progress.part(0.2, 0.8 if full_map_pass else 0.98))
         if full_map_pass:
             outcome = _refine_against_full_map(job, executor, job.progress.part(0.8, 0.98))
-        if outcome.unsupported.any():
-            residues = describe_selection(job.model, outcome.unsupported)
-            residues = residues if len(residues) < _LONGEST_LIST else f"{outcome.unsupported.sum()} residues"
-            job.notes.append(f"The map shows nothing at {residues}, so geometry alone placed them.")
+        _note_unsupported(job, outcome.unsupported)
         result = job.finish(
             ensemble=outcome.ensemble, unsupported=outcome.unsupported, validate=validate, executor=executor
         )
@@ -147,6 +144,14 @@ def _refine(job: Job, executor: Executor, progress: Progress) -> Outcome:
     job.model = outcome.model
     job.notes += outcome.notes
     return outcome
+
+
+def _note_unsupported(job: Job, unsupported: np.ndarray) -> None:
+    """Single atoms are left out: at these resolutions a water or light ion seldom shows."""
+    if (shown := unsupported & (np.diff(job.model.residue_start) > 1)).any():
+        residues = describe_selection(job.model, shown)
+        residues = residues if len(residues) < _LONGEST_LIST else f"{shown.sum()} residues"
+        job.notes.append(f"The map shows nothing at {residues}, where geometry alone placed the model.")
 
 
 def _refine_against_full_map(job: Job, executor: Executor, progress: Progress) -> Outcome:
