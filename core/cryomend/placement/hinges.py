@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections import deque
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
 from cryomend.maps.density_map import DensityMap
-from cryomend.maps.surroundings import with_neighbouring_copies
 from cryomend.model.selection import describe_selection
 from cryomend.placement.bodies import each_moved, moved
 from cryomend.placement.docking import dock_points, probes_of
@@ -25,13 +25,26 @@ SUPPORTED = 0.5
 RISE = 3.0
 """How far, in Å, each residue of a linker can carry the chain."""
 _WELL_PLACED = 0.7
-_NEAR_REACH, _FAR_REACH = 9.0, 45.0
+_RESIDUE_REACH, _NEAR_REACH, _FAR_REACH = 8.0, 9.0, 45.0
 _SMALLEST_NEAR, _SMALLEST_FAR = 20, 45
 # z-scores. A pose within a few Å is chosen among few, so it needs less than `CONVINCING`.
 _LOST, _CONVINCING_NEARBY, _CONVINCING_SWING, _LEAST_GAIN = 4.0, 6.0, 7.0, 2.0
-_COST_PER_GAP_ANGSTROM = 0.8
+# By z-score, the share of the model's good fit that a move must reach. Helices fit any helix's density less well.
+_LEAST_SHARE = (7.0, 9.0, 12.0), (0.58, 0.42, 0.25)
+# For each Å, in units of one well-fitted residue: enough to choose among a symmetric map's copies.
+_COST_OF_TEAR, _COST_OF_DISTANCE = 0.8, 0.2
 _WORTH_A_NOTE = 3.0
 _MOST_CHAINS_SOUGHT = 2
+
+
+class _Move(NamedTuple):
+    pose: np.ndarray
+    members: np.ndarray
+    """A mask of the residues that make it."""
+    tear: float
+    """How far, in Å, it pulls the chain apart at the domain's borders."""
+    distance: float
+    merit: float
 
 
 @dataclass
@@ -48,7 +61,14 @@ class DomainFitter:
     """In vain, over the whole map."""
 
     def __post_init__(self) -> None:
-        self.support = self.start.support(self.maps.fine, self.poses)
+        self.fit, self.centres = np.zeros(len(self.poses)), self.start.centres.copy()
+        self._measure(np.arange(len(self.poses)))
+
+    def _measure(self, residues: np.ndarray) -> None:
+        start = self.start
+        self.centres[residues] = each_moved(start.centres[residues], self.poses[residues])
+        self.fit[residues] = start.residue_fit(self.maps.fine, start.points_at(self.poses, residues))[residues]
+        self.support, self.good_fit = start.support(self.fit), start.good_fit(self.fit)
 
     def fit_all(self, pae: AlignedError | None) -> None:
         """Go down each chain's tree of domains, large before small. Only domains with a part astray are split."""
@@ -85,32 +105,36 @@ class DomainFitter:
         maps = self._free_density(self.maps.around(points.xyz, _NEAR_REACH), residues)
         now = points.z_score(fit_of(maps.fine, points))
         found = search_nearby(maps, points, _NEAR_REACH, 48)
-        if self._take_best(maps, residues, points, *found, max(_CONVINCING_NEARBY, now + _LEAST_GAIN)):
-            return False
+        moves = self._judged(maps, residues, points, *found, max(_CONVINCING_NEARBY, now + _LEAST_GAIN))
         cuts = self._cuts(residues)
-        if now < _LOST and len(cuts):
-            pivot = each_moved(self.start.centres[cuts], self.poses[cuts]).mean(0)
+        if not moves and now < _LOST and len(cuts):
+            pivot = self.centres[cuts].mean(0)
             reach = np.linalg.norm(points.centre - pivot) + points.radius
             maps = self._free_density(self.maps.around(pivot[None], reach + _NEAR_REACH), residues)
-            if self._take_best(maps, residues, points, *search_about(maps, points, pivot), _CONVINCING_SWING):
-                return False
-        if not far or now > _LOST or points.size < _SMALLEST_FAR:
-            return False
-        regions = [cropped(self.density, points.xyz, _FAR_REACH)]
-        if (
-            whole_chain
-            and self.chains_sought < _MOST_CHAINS_SOUGHT
-            and regions[0].values.size < self.density.values.size
-        ):
-            regions.append(self.density)
-        for region in regions:
-            maps = self._free_density(fit_maps(region, self.resolution), residues)
-            probes = probes_of(self.start.model, points)
-            candidates, _ = dock_points(maps, points, probes, Progress(stop=self.progress.stop))
-            if self._take_best(maps, residues, points, *polish(maps, points, candidates, 20), CONVINCING):
-                return False
-        self.chains_sought += len(regions) - 1
-        return True
+            moves = self._judged(maps, residues, points, *search_about(maps, points, pivot), _CONVINCING_SWING)
+        far = far and now < _LOST and points.size >= _SMALLEST_FAR
+        # A move that tears the chain may be to a neighbouring subunit's copy, and a wider search may find its own.
+        if far and all(move.tear > _NEAR_REACH for move in moves):
+            moves += self._far_moves(cropped(self.density, points.xyz, _FAR_REACH), residues, points)
+        if far and not moves and whole_chain and self.chains_sought < _MOST_CHAINS_SOUGHT:
+            moves = self._far_moves(self.density, residues, points)
+            self.chains_sought += not moves
+        if moves:
+            self._make(max(moves, key=lambda move: move.merit))
+        return far and not moves
+
+    def _far_moves(self, region: DensityMap, residues: np.ndarray, points: Points) -> list[_Move]:
+        maps = self._free_density(fit_maps(region, self.resolution), residues)
+        probes = probes_of(self.start.model, points)
+        candidates, _ = dock_points(maps, points, probes, Progress(stop=self.progress.stop))
+        return self._judged(maps, residues, points, *polish(maps, points, candidates, 20), CONVINCING)
+
+    def _make(self, move: _Move) -> None:
+        self.poses[move.members] = move.pose @ self.poses[move.members]
+        self._measure(np.flatnonzero(move.members))
+        if move.distance > _WORTH_A_NOTE:
+            selection = describe_selection(self.start.model, move.members)
+            self.notes.append(f"Moved {selection} by {move.distance:.0f} Å as one body.")
 
     def _cuts(self, residues: np.ndarray) -> np.ndarray:
         """The residues after which the chain passes into or out of a domain."""
@@ -119,52 +143,51 @@ class DomainFitter:
 
     def _free_density(self, maps: FitMaps, residues: np.ndarray) -> FitMaps:
         """`maps` without what the rest of the model and its symmetry copies account for."""
-        settled = (self.support > SUPPORTED) | ~self.start.movable
+        settled = self._settled()
         settled[residues] = False
-        taken = self.start.points_at(self.poses, np.flatnonzero(settled)).xyz
-        if not len(taken):
-            return maps
-        return maps.without(with_neighbouring_copies(taken, self.operators, _FAR_REACH)[0])
+        low = maps.fine.origin - _RESIDUE_REACH
+        high = low + maps.fine.voxel * maps.fine.values.shape + 2 * _RESIDUE_REACH
+        taken = []
+        for operator in self.operators:
+            centres = moved(self.centres, operator)
+            near = np.flatnonzero(settled & ((centres > low) & (centres < high)).all(1))
+            taken.append(moved(self.start.points_at(self.poses, near).xyz, operator))
+        return maps.without(np.concatenate(taken))
 
-    def _take_best(
-        self, maps: FitMaps, residues: np.ndarray, points: Points, moves: np.ndarray, fits: np.ndarray, least: float
-    ) -> bool:
-        """Make the best of the moves that reach a z-score of `least` and that the linkers allow, if any does."""
-        convincing = points.z_score(1.0) * fits >= least
-        moves, fits = moves[convincing], fits[convincing]
-        merit = [
-            fit * points.size - self._linker_cost(maps, residues, points, move)
-            for move, fit in zip(moves, fits, strict=True)
-        ]
-        if not np.isfinite(merit).any():
-            return False
-        move = moves[np.argmax(merit)]
-        members = self._members(maps, residues, move)
-        if members[residues].mean() < 0.5:
-            return False
-        self.poses[members] = move @ self.poses[members]
-        self.support = self.start.support(self.maps.fine, self.poses)
-        distance = np.sqrt(((moved(points.xyz, move) - points.xyz) ** 2).sum(1).mean())
-        if distance > _WORTH_A_NOTE:
-            self.notes.append(f"Moved {describe_selection(self.start.model, members)} by {distance:.0f} Å as one body.")
-        return True
+    def _settled(self) -> np.ndarray:
+        return (self.support > SUPPORTED) | ~self.start.movable
 
-    def _linker_cost(self, maps: FitMaps, residues: np.ndarray, points: Points, move: np.ndarray) -> float:
-        """A cost for each Å that the chain is torn by; infinite if its unsupported residues cannot bridge the tears."""
+    def _judged(
+        self, maps: FitMaps, residues: np.ndarray, points: Points, poses: np.ndarray, fits: np.ndarray, least: float
+    ) -> list[_Move]:
+        """The moves of a domain that reach a z-score of `least`, and that its linkers allow."""
+        z = points.z_score(1.0) * fits
+        convincing = (z >= least) & (fits > self.good_fit * np.interp(z, *_LEAST_SHARE))
+        moves = []
+        for pose, fit in zip(poses[convincing], fits[convincing], strict=True):
+            members = self._members(maps, residues, pose)
+            if members[residues].mean() < 0.5 or not self._can_close(maps, members, pose):
+                continue
+            cuts = self._cuts(np.flatnonzero(members))
+            hinges = self.centres[cuts]
+            tear = float(np.linalg.norm(moved(hinges, pose) - hinges, axis=1).sum() / max(len(cuts), 1))
+            distance = float(np.sqrt(((moved(points.xyz, pose) - points.xyz) ** 2).sum(1).mean()))
+            merit = fit * points.size - _COST_OF_TEAR * tear - _COST_OF_DISTANCE * distance
+            moves.append(_Move(pose, members, tear, distance, merit))
+        return moves
+
+    def _can_close(self, maps: FitMaps, members: np.ndarray, pose: np.ndarray) -> bool:
+        """Whether the unsupported residues beside each tear, and a few more, could bridge it."""
         start = self.start
-        inside = np.isin(np.arange(len(self.poses)), residues)
-        before = each_moved(start.centres, self.poses)
-        after = np.where(inside[:, None], moved(before, move), before)
-        fit = start.smoothed(start.residue_fit(maps.fine, points.at(moved(points.xyz, move))))
-        anchors = np.flatnonzero(np.where(inside, fit > SUPPORTED * fit[residues].mean(), self.support > SUPPORTED))
+        centres = self.centres.copy()
+        centres[members] = moved(centres[members], pose)
+        points = start.points_at(self.poses, np.flatnonzero(members))
+        fit = start.smoothed(start.residue_fit(maps.fine, points.at(moved(points.xyz, pose))))
+        anchors = np.flatnonzero(np.where(members, fit > SUPPORTED * fit[members].mean(), self._settled()))
         a, b = anchors[:-1], anchors[1:]
-        across = (inside[a] != inside[b]) & (start.stretch[a] == start.stretch[b])
-        lacking = np.linalg.norm(after[a] - after[b], axis=1) / RISE - (b - a)
-        if np.maximum(lacking[across], 0).sum() > 4 + 0.05 * len(residues):
-            return np.inf
-        cuts = self._cuts(residues)
-        ends = before[cuts] if len(cuts) else points.centre[None]
-        return _COST_PER_GAP_ANGSTROM * float(np.linalg.norm(moved(ends, move) - ends, axis=1).mean())
+        across = (members[a] != members[b]) & (start.stretch[a] == start.stretch[b])
+        lacking = np.linalg.norm(centres[a] - centres[b], axis=1) / RISE - (b - a)
+        return bool(np.maximum(lacking[across], 0).sum() <= 4 + 0.05 * members.sum())
 
     def _members(self, maps: FitMaps, residues: np.ndarray, move: np.ndarray) -> np.ndarray:
         """The residues that make the move: the domain, with its borders where the map and the hinges put them."""
@@ -173,8 +196,8 @@ class DomainFitter:
         points = start.points_at(self.poses, chain)
         inside = np.isin(chain, residues)
         gain = start.residue_fit(maps.fine, points.at(moved(points.xyz, move)))[chain]
-        gain += np.where(inside, 0.3, -0.3) - np.maximum(start.residue_fit(self.maps.fine, points)[chain], 0)
-        centres = each_moved(start.centres[chain], self.poses[chain])
+        gain += np.where(inside, 0.3, -0.3) - np.maximum(self.fit[chain], 0)
+        centres = self.centres[chain]
         tear = np.where(start.joined[chain], 1.5 + 0.1 * np.linalg.norm(moved(centres, move) - centres, axis=1), 0)
         members = np.zeros(len(self.poses), bool)
         members[chain] = _best_labels(np.where(start.movable[chain], gain, -np.inf), tear)

@@ -40,7 +40,7 @@ def morph(start: Start, maps: FitMaps, resolution: float, poses: np.ndarray, pro
     if not free.any():
         return poses
     network, weight, firmness = Network(start, poses), atom_weights(start.model), resolution / _FIRM_AT
-    loose = _linkers(start, poses, start.support(maps.fine, poses)) & free
+    loose = _linkers(start, poses, start.support(start.residue_fit(maps.fine, start.points_at(poses)))) & free
     if loose.any():
         poses = network.relax(maps.coarse, poses, 0 * weight, loose, 0.3, 10 * _STEPS)
     bent = poses
@@ -51,7 +51,7 @@ def morph(start: Start, maps: FitMaps, resolution: float, poses: np.ndarray, pro
     # That was a trial. What it did not clearly improve goes back, and what has no density only follows the rest.
     before, after = (start.residue_fit(maps.fine, start.points_at(state)) for state in (poses, bent))
     shift = np.linalg.norm(each_moved(start.centres, bent) - each_moved(start.centres, poses), axis=1)
-    adrift = start.smoothed(start.support(maps.fine, bent)) < _ADRIFT
+    adrift = start.smoothed(start.support(after)) < _ADRIFT
     gained = (start.smoothed(after - before) > _LEAST_GAIN) & (start.smoothed(shift) > _LEAST_SHIFT) & ~adrift
     mobile = start.smoothed(1.0 * ((gained & free) | loose)) > 0
     for chain in start.chains:
@@ -70,7 +70,9 @@ def _linkers(start: Start, poses: np.ndarray, support: np.ndarray) -> np.ndarray
     for cut in np.flatnonzero(start.joined & (tear > 0.3)):
         first, last = cut, cut + 1
         while True:
-            ends = [end for end, more in ((first, first - 1), (last, last)) if start.joined[more]]
+            ends = [
+                end for end, more in ((first, first - 1), (last, last)) if start.joined[more] and start.movable[end]
+            ]
             closable = np.linalg.norm(centres[first] - centres[last]) < RISE * (last - first - 3)
             weakest = min(ends, key=lambda end: support[end], default=None)
             if weakest is None or (closable and support[weakest] > SUPPORTED):

@@ -70,11 +70,12 @@ class Start:
             pairs.append(np.flatnonzero(self.stretch[step:] == self.stretch[:-step])[:, None] + [0, step])
         a, b = np.concatenate(pairs).T
         half = sparse.csr_array((np.ones(len(a)), (a, b)), (count, count))
-        return (half + half.T + 2 * sparse.eye_array(count)).multiply(self.residue_weight + 1e-9).tocsr()
+        weights = (half + half.T + 2 * sparse.eye_array(count)) @ sparse.diags_array(self.residue_weight + 1e-9)
+        return sparse.diags_array(1 / weights.sum(1)) @ weights
 
     def smoothed(self, per_residue: np.ndarray) -> np.ndarray:
         """The mean over each residue's neighbours, in space and along the chain."""
-        return self._neighbours @ per_residue / self._neighbours.sum(1)
+        return self._neighbours @ per_residue
 
     def unmoved(self) -> np.ndarray:
         """(residues, 4, 4) poses."""
@@ -92,7 +93,10 @@ class Start:
         total = np.bincount(points.residue, points.weight * values_at(density, points.xyz), len(self.movable))
         return total / (self.residue_weight + 1e-9)
 
-    def support(self, density: DensityMap, poses: np.ndarray) -> np.ndarray:
-        """Each residue's smoothed fit, as a share of that of the model's better parts."""
-        fit = self.smoothed(self.residue_fit(density, self.points_at(poses)))
-        return fit / max(float(np.percentile(fit[self.residue_weight > 0], 80)), 0.5)
+    def support(self, residue_fit: np.ndarray) -> np.ndarray:
+        """Each residue's smoothed fit, as a share of `good_fit`."""
+        return self.smoothed(residue_fit) / self.good_fit(residue_fit)
+
+    def good_fit(self, residue_fit: np.ndarray) -> float:
+        """The fit of the model's better parts."""
+        return max(float(np.percentile(self.smoothed(residue_fit)[self.residue_weight > 0], 80)), 0.5)
