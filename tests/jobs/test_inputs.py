@@ -130,6 +130,7 @@ def test_masked_halves_give_scores_but_no_resolution_of_the_mask(protein):
     halves = [simulate_map(protein, 6.0, noise=1.7, seed=seed, voxel=1.1) for seed in (1, 2)]
     mask = soft_mask(halves[0], protein.xyz) > 0.9
     masked = [replace(half, values=half.values * mask) for half in halves]
-    assert min(scores(protein, None, 6.0, half_maps=masked)) > 0.7
+    unmasked = scores(protein, None, 6.0, half_maps=halves)
+    assert scores(protein, None, 6.0, half_maps=masked) == pytest.approx(unmasked, abs=0.1)
     with pytest.raises(InputError, match="gives no resolution"):
         load_inputs(protein, None, None, half_maps=masked)
