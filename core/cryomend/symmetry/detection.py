@@ -17,9 +17,10 @@ from cryomend.symmetry.agreement import Probe
 from cryomend.symmetry.description import NONE, POLYHEDRAL, Symmetry
 from cryomend.symmetry.groups import Placed, axes_along, conventional_axes
 
+# In noisy simulated and in experimental maps, true copies reach 0.87 to 1; haemoglobin's pseudo-twofolds reach 0.2.
 LEAST_AGREEMENT = 0.5
 _LEAST_SHARE_OF_BEST = 0.75
-_WORTH_MOVING = 0.01
+_WORTH_MOVING = 0.002
 _HIGHEST_ORDER_SOUGHT = 60
 _SEARCH_OPERATORS, _SEARCH_POINTS, _POLISH_POINTS, _DIRECTIONS = 6, 600, 1500, 1500
 
@@ -57,7 +58,11 @@ def find_symmetry(density: DensityMap, resolution: float, model: Model | None = 
 class Search:
     def __init__(self, density: DensityMap, resolution: float, model: Model | None) -> None:
         self.density = density
-        self._around = None if model is None else model.xyz
+        self._around = None
+        if model is not None:
+            index = (model.xyz - density.origin) / density.voxel
+            inside = ((index >= 0) & (index <= np.array(density.values.shape) - 1)).all(1)
+            self._around = model.xyz[inside] if inside.any() else None
         self.fine = Probe(density, 1.25 * resolution, self._around)
         self.box_centre = density.origin + np.array(density.values.shape) // 2 * density.voxel
 
@@ -145,12 +150,10 @@ class Search:
 
     def _polished(self, probe: Probe, placed: Placed) -> Placed:
         """Only what changes the operators is varied: a lone axis may spin and slide freely."""
-        free = [0, 1, 3, 4] if placed.symmetry.family in "CH" else list(range(6))
-        if placed.symmetry.family in "CH":
-            direction = placed.axes[:, 2]
-            placed = replace(
-                placed, centre=placed.centre + direction * ((probe.points.mean(0) - placed.centre) @ direction)
-            )
+        lone_axis = placed.symmetry.family in "CH"
+        free = [0, 1, 3, 4] if lone_axis else list(range(6))
+        if lone_axis:
+            placed = placed.level_with(probe.points.mean(0))
         radius = np.sqrt(((probe.points - placed.centre) ** 2).sum(1).mean())
 
         def moved(values: np.ndarray) -> Placed:
@@ -161,8 +164,9 @@ class Search:
         def cost(values: np.ndarray) -> float:
             return -0.05 * _score(probe, moved(values), _POLISH_POINTS)  # scaled so that the first step is a short one
 
-        options: Any = {"eps": 0.003, "maxiter": 25, "ftol": 5e-6}
-        return moved(minimize(cost, np.zeros(len(free)), bounds=[(-0.7, 0.7)] * len(free), options=options).x)
+        options: Any = {"eps": 0.003, "maxiter": 25, "ftol": 1e-6}
+        placed = moved(minimize(cost, np.zeros(len(free)), bounds=[(-0.7, 0.7)] * len(free), options=options).x)
+        return placed.level_with(self._moments[0]) if lone_axis else placed
 
     def _better(self, found: Found, placed: Placed) -> Found:
         other = self.judged(placed)

@@ -43,6 +43,10 @@ class Placed:
         axes = self.axes @ Rotation.from_rotvec(turn).as_matrix()
         return replace(self, axes=axes, centre=self.centre + self.axes @ shift)
 
+    def level_with(self, point: np.ndarray) -> Placed:
+        """With its centre slid along the main axis to be nearest to `point`."""
+        return replace(self, centre=self.centre + self.axes[:, 2] * ((point - self.centre) @ self.axes[:, 2]))
+
     def spins(self, count: int) -> list[Placed]:
         """`count` evenly spaced turns about the main axis, over all that give different operators."""
         period = 2 * math.pi / self.symmetry.order / (2 if self.symmetry.family == "D" else 1)
