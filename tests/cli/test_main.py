@@ -66,7 +66,7 @@ def test_help_imports_nothing_heavy():
         [sys.executable, "-c", script, "--help"], capture_output=True, text=True, check=True
     ).stdout
     assert "refine" in printed
-    assert not {"numpy", "numba", "gemmi", "PyQt6", "rich"} & set(printed.splitlines()[-1].split())
+    assert not {"numpy", "numba", "gemmi", "PyQt6", "scipy"} & set(printed.splitlines()[-1].split())
 
 
 def test_a_first_run_says_that_it_compiles_and_needs_no_display_or_unicode(files, tmp_path):

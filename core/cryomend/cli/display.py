@@ -12,7 +12,7 @@ from cryomend.progress import Progress, Update
 COMPILING = "Compiling for this computer. Later runs skip this."
 
 
-class _CompileNotice(event.Listener):
+class CompileNotice(event.Listener):
     """Speaks once, when numba first compiles a kernel instead of loading it from the cache."""
 
     def __init__(self, say: Callable[[str], None]) -> None:
@@ -31,7 +31,7 @@ def shown_progress() -> Iterator[Progress]:
     """A bar on standard error or, if that is not a terminal, a line for each stage."""
     with (
         _bar() if sys.stderr.isatty() else _lines() as (listener, say),
-        event.install_listener("numba:compile", _CompileNotice(say)),
+        event.install_listener("numba:compile", CompileNotice(say)),
     ):
         yield Progress(listener)
 
