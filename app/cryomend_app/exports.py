@@ -50,7 +50,7 @@ class Exports(QObject):
         state = self._document.state
         if (model := model or state.model) and (path := self._ask("Export the model", "_mended", MODEL_FILTERS)):
             if self._document.options.symmetry:
-                self._in_worker(path, tasks.write_symmetric, model, Target.of(self._document), path, False)
+                self._in_worker(path, tasks.write_assembly, model, state.opened_model, Target.of(self._document), path)
                 return
             # Giving the resolution records a refinement in the file, which a model as opened has not had.
             resolution = None if model is state.opened_model else self._document.options.resolution
@@ -59,7 +59,7 @@ class Exports(QObject):
     def unit(self) -> None:
         target = Target.of(self._document)
         if path := self._ask("Export one unit with its symmetry", "_unit", MODEL_FILTERS):
-            self._in_worker(path, tasks.write_symmetric, self._document.model, target, path, True)
+            self._in_worker(path, tasks.write_unit, self._document.model, target, path)
 
     def report(self) -> None:
         scores = self._document.scores

@@ -40,11 +40,13 @@ from cryomend_app.project_files import ProjectFiles
 from cryomend_app.scene.pointer import HABITS, Pointer
 from cryomend_app.scene.view import View
 from cryomend_app.theme import THEMES, apply_theme, style_sheet
+from cryomend_app.work import tasks
 from cryomend_app.work.computed_maps import ComputedMaps
 from cryomend_app.work.job_queue import JobQueue
 from cryomend_app.work.repairs import Repairs
 from cryomend_app.work.scoring import Scoring
 from cryomend_app.work.target import NoResolution
+from cryomend_app.work.worker import Task
 
 HINT = "Drag to turn · wheel to zoom · click an atom to centre it · N for the next segment · F1 for all keys"
 
@@ -151,6 +153,12 @@ class MainWindow(QMainWindow):
         assert isinstance(application, QApplication)
         application.focusChanged.connect(self.commands.lend_keys)
 
+    @property
+    def idle(self) -> bool:
+        """Whether nothing is being read, written, computed or drawn."""
+        threads = (self.opener.background, self.exports.background, self.view)
+        return all(part.idle for part in (*threads, self.jobs.worker, self.scoring.worker, self.repairs.worker))
+
     def set_theme(self, name: str) -> None:
         self.theme = self.sequence.theme = self.curves.theme = self.jobs_panel.theme = THEMES[name]
         self.preferences.set("theme", name)
@@ -164,6 +172,18 @@ class MainWindow(QMainWindow):
         self.pointer.habits = habits if habits in HABITS else "chimerax"
         self.preferences.set("habits", self.pointer.habits)
         self._hint.setText(HINT.replace("wheel", "right drag") if habits == "coot" else HINT)
+
+    def warm_up(self) -> None:
+        """Start the workers while the user is still choosing files or looking."""
+        self.repairs.warm_up()
+        for worker in (self.scoring.worker, self.jobs.worker):
+            worker.submit(Task(tasks.import_engine))
+
+    def apply_suggestion(self) -> None:
+        if (kind := self.repairs.suggestion()) == "refine":
+            self.jobs.add("refine", on_selection=True)
+        else:
+            self.repairs.ask(kind)
 
     def toggle_pulling(self) -> None:
         self.pointer.pull_mode = not self.pointer.pull_mode

@@ -294,7 +294,7 @@ def _map(window: MainWindow, menu: QMenu) -> None:
 def _repair(window: MainWindow, menu: QMenu) -> None:
     document, repairs = window.document, window.repairs
     add = partial(window.commands.add, menu, enabled=lambda: document.selection.any())
-    add("suggested", "&Apply the suggested repair", repairs.suggested, "A")
+    add("suggested", "&Apply the suggested repair", window.apply_suggestion, "A")
     for kind, repair in REPAIRS.items():
         add(kind, repair.title, partial(repairs.ask, kind), repair.key, purpose=repair.purpose)
     add("delete", "&Delete residues", repairs.delete, "Del", "Backspace", purpose="Delete the selected residues")

@@ -11,6 +11,15 @@ from PyQt6.QtCore import QObject, pyqtSignal
 from cryomend.errors import CryomendError
 from cryomend_app.work.server import Failure
 
+# The core's messages name options of the command line.
+_IN_THE_WINDOW = {
+    " with --voxel-size": " under Map > Voxel size",
+    "such as --voxel-size": "such as",
+    " with --resolution": " under Refine",
+    " with --half-maps": "",
+    "--symmetry model": "The symmetry “model”",
+}
+
 
 @dataclass(frozen=True)
 class Notice:
@@ -28,6 +37,8 @@ class Notices(QObject):
     """A passing remark for the status bar."""
 
     def tell(self, text: str, *offers: tuple[str, Callable[[], None]], error: bool = False, details: str = "") -> None:
+        for flag, words in _IN_THE_WINDOW.items():
+            text = text.replace(flag, words)
         self.posted.emit(Notice(text, error, offers, details))
         self.logged.emit(f"{text}\n{details}".strip())
 

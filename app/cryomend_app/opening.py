@@ -126,7 +126,7 @@ class Opener(QObject):
                 self._offer_roles(each)
         unsized = [(path, error) for path, error in found.errors if isinstance(error, UnknownVoxelSize)]
         if unsized:
-            self.voxel_size_needed.emit(str(unsized[0][1]), [path for path, _ in unsized])
+            self.voxel_size_needed.emit(str(unsized[0][1]).split(" Give ")[0], [path for path, _ in unsized])
         for _, error in found.errors:
             if not isinstance(error, UnknownVoxelSize):
                 self._notices.fail(error)

@@ -30,9 +30,11 @@ NO_QT = (
 PATIENCE = 60.0
 
 
-def choose_platform() -> None:
-    """Prefer X11, through XWayland if need be: the embedded view crashes under Wayland in some pyvistaqt versions."""
+def prepare_process() -> None:
     os.environ["QT_API"] = "pyqt6"
+    for library in ("OMP", "OPENBLAS", "MKL"):  # workers inherit this, and fill the cores with threads of their own
+        os.environ.setdefault(f"{library}_NUM_THREADS", "1")
+    # X11, through XWayland if need be: the embedded view crashes under Wayland in some versions of pyvistaqt.
     if (
         sys.platform == "linux"
         and os.environ.get("DISPLAY")
@@ -55,7 +57,7 @@ class OpenGLProbe:
     """Tries Qt and OpenGL in a child process, because both abort the process that they fail in."""
 
     def __init__(self) -> None:
-        choose_platform()
+        prepare_process()
         context = multiprocessing.get_context("spawn")
         self._answers, sender = context.Pipe(duplex=False)
         self._process = context.Process(target=_try_opengl, args=(sender,), daemon=True)

@@ -6,8 +6,10 @@ inside it. Maps that came from files are referred to, by a path relative to the 
 
 from __future__ import annotations
 
+import lzma
 import math
 import os
+import tokenize
 import zipfile
 import zlib
 from dataclasses import dataclass, replace
@@ -33,16 +35,17 @@ MOST_BYTES = 8 << 30
 MOST_JSON_BYTES = 16 << 20
 _INDEX = "project.json"
 _FILE_OPTIONS = ("sequence", "alignment", "pae", "exclude_fragments")
-_DAMAGE = (
+# What zipfile, numpy's header parser and msgspec raise on damaged input.
+_DAMAGE: tuple[type[Exception], ...] = (
     zipfile.BadZipFile,
     zlib.error,
-    msgspec.DecodeError,
-    LookupError,
-    ValueError,
+    lzma.LZMAError,
     RuntimeError,
     EOFError,
     OSError,
+    LookupError,
 )
+_DAMAGE += (tokenize.TokenError, SyntaxError, TypeError, ValueError, msgspec.DecodeError)
 _Index = Annotated[int, msgspec.Meta(ge=0)]
 _Spacing = Annotated[float, msgspec.Meta(ge=0.01, le=1000)]
 
@@ -246,7 +249,7 @@ def _stored_map(archive: zipfile.ZipFile, index: int, stored: _Map) -> DensityMa
         or values.ndim != 3
         or values.dtype.kind != "f"
         or not values.size
-        or not np.isfinite(values).all()
+        or not (np.abs(values) < 1e15).all()
     ):
         raise ValueError(f"{stored.name} is not a map")
     return DensityMap(values, np.array(stored.grid[0]), np.array(stored.grid[1]), stored.name)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import signal
 import sys
 from pathlib import Path
@@ -15,11 +14,12 @@ from cryomend_app.platform_setup import OpenGLProbe, surface_format
 if TYPE_CHECKING:
     from PyQt6.QtWidgets import QApplication
 
+WARM_UP_AFTER = 1500
+"""Milliseconds, so that the workers do not delay the first picture."""
+
 
 def run(files: list[Path], demo: bool) -> int:
     """Show the window until it is closed, and return the exit code."""
-    for library in ("OMP", "OPENBLAS", "MKL"):  # the workers inherit this, and fill the cores with threads of their own
-        os.environ.setdefault(f"{library}_NUM_THREADS", "1")
     probe = OpenGLProbe()
     try:
         from cryomend_app.main_window import MainWindow  # imported while the probe runs
@@ -29,6 +29,7 @@ def run(files: list[Path], demo: bool) -> int:
         raise
     if problem := probe.problem():
         return _refuse(problem)
+    from cryomend_app.background import single_shot
     from cryomend_app.preferences import Preferences
 
     application = make_application()
@@ -40,6 +41,7 @@ def run(files: list[Path], demo: bool) -> int:
         window.files.open_demo()
     window.files.open(files)
     window.show()
+    single_shot(window, WARM_UP_AFTER, window.warm_up).start()
     return application.exec()
 
 

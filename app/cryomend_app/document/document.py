@@ -15,6 +15,8 @@ from cryomend_app.document.residues import carried, counterparts, residue_indice
 from cryomend_app.document.scores import Problem, Scores
 from cryomend_app.document.settings import Look, Options
 
+MOSTLY_WRONG = 0.3
+
 
 @dataclass(frozen=True)
 class Mark:
@@ -248,3 +250,14 @@ class Document(QObject):
 
     def open_problems(self) -> list[Problem]:
         return [problem for problem in self.problems() if not self.mark_over(problem.first, problem.last)]
+
+    def flagged(self) -> np.ndarray:
+        """For each residue, whether it is in an open problem."""
+        mask = np.zeros(len(self.selection), bool)
+        for problem in self.open_problems():
+            mask[problem.first : problem.last + 1] = True
+        return mask
+
+    def mostly_wrong(self) -> bool:
+        """Whether there is too much to repair by hand, or to outline."""
+        return self.flagged().sum() > max(MOSTLY_WRONG * len(self.selection), 40)

@@ -23,7 +23,7 @@ ROLE_NAMES: dict[Role, str] = {
     "difference": "Difference",
 }
 OVERVIEW_VOXELS = 170**3
-ENCLOSED_VOLUME = 6.0
+ENCLOSED_VOLUME = 5.0
 """Cubic ångströms for each atom inside the first contour: about a third of a protein's, at which side chains show."""
 
 

@@ -35,6 +35,7 @@ class ContentsPanel(QWidget):
         self._rows = column(spacing=0)
         self.visible: dict[str, QCheckBox] = {}
         self.names: dict[str, QToolButton] = {}
+        self.close_buttons: dict[str, QToolButton] = {}
         self._model_name, self._model_size = ElidedLabel(), ElidedLabel(kind="muted")
         self.histogram = Histogram()
         self.histogram.dragged.connect(maps.set_level)
@@ -98,7 +99,7 @@ class ContentsPanel(QWidget):
     def _list(self, maps: tuple[OpenMap, ...]) -> None:
         self._listed = maps
         empty_out(self._rows)
-        self.visible, self.names = {}, {}
+        self.visible, self.names, self.close_buttons = {}, {}, {}
         for each in maps:
             box = self.visible[each.key] = QCheckBox()
             box.setAccessibleName(f"Show {each.name}")
@@ -116,9 +117,8 @@ class ContentsPanel(QWidget):
             name.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
             name.setCheckable(True)
             name.clicked.connect(lambda _, key=each.key: self._maps.make_current(key))
-            layout = row(
-                box, name, icon_button("close", partial(self._maps.close, each.key), "Close this map"), spacing=0
-            )
+            self.close_buttons[each.key] = icon_button("close", partial(self._maps.close, each.key), "Close this map")
+            layout = row(box, name, self.close_buttons[each.key], spacing=0)
             layout.setStretch(1, 1)
             self._rows.addWidget(holding(layout))
 

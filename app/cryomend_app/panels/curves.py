@@ -60,7 +60,7 @@ class CurvesPanel(QWidget):
 
     def _draw_fsc(self, plot: Plot) -> None:
         plot.begin(self.theme)
-        plot.setYRange(0, 1)
+        plot.setYRange(0, 1.1, padding=0)
         plot.getAxis("left").setTicks([[(value, f"{value:g}") for value in (0, 0.5, 1)]])
         if not (scores := self._document.scores):
             return
@@ -90,6 +90,11 @@ class CurvesPanel(QWidget):
         for index, colour in enumerate(Scale("", 0, SHADES - 1).colours(np.arange(SHADES))):
             if len(residues := np.flatnonzero(shade == index)):
                 plot.bars(residues, values[residues], tuple(colour.tolist()))
+        high = max(scale.good, scale.bad)
+        top = max(high, np.nanmax(values, initial=0)) if high > 1 else 1
+        plot.setXRange(-0.5, model.residue_count - 0.5, padding=0.02)
+        plot.setYRange(0, 1.1 * top, padding=0)
+        plot.getAxis("left").setTicks([[(value, f"{value:.3g}") for value in (0, top / 2, top)]])
         if segment := document.segment:
             plot.band(segment[0] - 0.5, segment[1] + 0.5, self.theme.selected)
         marks = np.linspace(0, model.residue_count, 6, endpoint=False).astype(int)

@@ -152,7 +152,7 @@ def key_tables(window: QMainWindow) -> dict[str, dict[str, str]]:
 
 def show_keys(window: QMainWindow) -> None:
     tables = key_tables(window)
-    columns = (("Mouse", "Map", "Jobs"), ("Repair", "Edit", "File"), ("Go", "View"))
+    columns = (("Mouse", "Map", "Jobs", "Help"), ("Repair", "Edit", "File"), ("Go", "View"))
     cells = "".join(
         f"<td valign=top width=33%>{_tables({name: tables[name] for name in names})}</td>" for names in columns
     )

@@ -22,7 +22,7 @@ class OffersCard(QFrame):
         self.list = table("Alternative", "Gain")
         self.list.setHeaderHidden(True)
         self.list.setToolTip(
-            tip("Each alternative's gain in fit and geometry over the model as it is. Higher is better.")
+            tip("Each alternative's gain in fit and geometry over the model as it is, in kT. Higher is better.")
         )
         self.list.itemSelectionChanged.connect(lambda: repairs.show(self.list.currentIndex().row() + OLD))
         self.accept = action_button(commands["accept"], "Accept", "primary")
@@ -39,7 +39,7 @@ class OffersCard(QFrame):
                 margin=8,
             )
         )
-        self.setFixedWidth(17 * self.fontMetrics().height())
+        self.setFixedWidth(19 * self.fontMetrics().height())
         view.installEventFilter(self)
         repairs.changed.connect(self._refresh)
         self.hide()
@@ -62,7 +62,7 @@ class OffersCard(QFrame):
             self.list.clear()
             for name, gain in [
                 ("As it is", ""),
-                *((each.label[:1].upper() + each.label[1:], each.gain_text) for each in offers),
+                *((each.label, each.score) for each in offers),
             ]:
                 item = QTreeWidgetItem(self.list, [name, gain])
                 item.setTextAlignment(1, Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
@@ -70,9 +70,10 @@ class OffersCard(QFrame):
             self.list.setFixedHeight(min(len(offers) + 1, MOST_ROWS) * self.list.sizeHintForRow(0) + 4 if offers else 0)
         self.list.setCurrentItem(self.list.topLevelItem(repairs.index - OLD))
         self.list.blockSignals(False)
-        better = any(each.gain is None or each.gain > 0 for each in offers)
+        better = any(each.better for each in offers)
+        searching = "Getting the engine ready…" if repairs.warming else "Searching…"
         self._remark.setText(
-            "Searching…" if not offers else "↑ ↓ compare · Enter · Esc" if better else "None scores better."
+            searching if not offers else "↑ ↓ compare · Enter · Esc" if better else "None scores better."
         )
         appears = bool(offers) and not self.accept.isVisibleTo(self)
         for each in (self.accept, self._flip):

@@ -5,8 +5,8 @@ from __future__ import annotations
 from typing import NamedTuple
 
 import numpy as np
-from PyQt6.QtCore import QModelIndex, QRect, QRectF, QSize, Qt
-from PyQt6.QtGui import QColor, QFont, QPainter
+from PyQt6.QtCore import QItemSelectionModel, QModelIndex, QRect, QRectF, QSize, Qt
+from PyQt6.QtGui import QColor, QFont, QKeyEvent, QPainter
 from PyQt6.QtWidgets import (
     QGridLayout,
     QListWidget,
@@ -30,7 +30,7 @@ from cryomend_app.work.scoring import Scoring
 
 SUGGESTIONS = {
     "rebuild": "Rebuild it", "register": "Try the other registers", "relax": "Relax it",
-    "flip": "Flip the peptide", "delete": "Delete it",
+    "flip": "Flip the peptide", "refine": "Refine it",
 }  # fmt: skip
 Align = Qt.AlignmentFlag
 
@@ -55,7 +55,7 @@ class SegmentsPanel(QWidget):
         self._source: tuple = ()
         self.quality = QualityPanel(document)
         self._heading, self.status = label(kind="heading"), label(kind="muted", wrap=True)
-        self.list = QListWidget()
+        self.list = _List()
         self.list.setAccessibleName("Segments to inspect")
         self.list.setItemDelegate(_RowPainter(self))
         self.list.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
@@ -102,7 +102,10 @@ class SegmentsPanel(QWidget):
 
         count = sum(each.probability is not None for each in self.rows)
         self._heading.setText("Segments to inspect" + (f" ({count})" if document.scores else ""))
-        self.status.setText(self._scoring.status or ("Nothing looks wrong." if document.scores and not count else ""))
+        advice = "Much of the model looks wrong: Refine first." if document.mostly_wrong() else ""
+        self.status.setText(
+            self._scoring.status or ("Nothing looks wrong." if document.scores and not count else advice)
+        )
         self.status.setVisible(bool(self.status.text()))
         chosen = (
             model
@@ -110,8 +113,7 @@ class SegmentsPanel(QWidget):
             and (range_text(model, *segment) if segment else describe_selection(model, document.selection))
         )
         self._selected.setText(f"Repair {chosen}" if chosen else "Select a segment to repair")
-        problem = self._repairs.problem()
-        self.suggested.setText(f"{SUGGESTIONS[problem.repair if problem else 'rebuild']}  (A)")
+        self.suggested.setText(f"{SUGGESTIONS[self._repairs.suggestion()]}  (A)")
 
     def _fill(self) -> None:
         document, model, rows = self._document, self._document.model, []
@@ -124,8 +126,8 @@ class SegmentsPanel(QWidget):
                 Row(a, b, range_text(model, a, b), mark.note or "Checked", None) for a, b, mark in document.checked()
             ]
         if rows != self.rows:
-            self.rows = rows
             self.list.clear()
+            self.rows = rows
             for each in rows:
                 item = QListWidgetItem(f"{each.title}: {each.text}", self.list)
                 chance = (
@@ -141,6 +143,15 @@ class SegmentsPanel(QWidget):
             if chosen[:2] != self._document.segment:
                 self._repairs.reject()
             self._navigation.go_to(chosen.first, chosen.last)
+
+
+class _List(QListWidget):
+    def keyPressEvent(self, event: QKeyEvent | None) -> None:
+        """Qt would skip the first row, which it makes current on focus without selecting it."""
+        if event and event.key() == Qt.Key.Key_Down and not self.selectedItems():
+            self.setCurrentRow(0, QItemSelectionModel.SelectionFlag.ClearAndSelect)
+        else:
+            super().keyPressEvent(event)
 
 
 class _RowPainter(QStyledItemDelegate):

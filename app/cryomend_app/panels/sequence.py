@@ -186,11 +186,9 @@ class SequencePanel(QWidget):
         self._caption(painter, "All", 5 + (STRIP - self._line) / 2, self._line)
 
     def _paint_marks(self, painter: QPainter, columns: range) -> None:
-        flagged = np.zeros(len(self._document.selection), bool)
-        for problem in self._document.open_problems():
-            flagged[problem.first : problem.last + 1] = True
+        flagged = self._document.flagged()
         tint, top = QColor(self.theme.selected), self._tracks_top - self._line - 2
-        tint.setAlphaF(0.28)
+        tint.setAlphaF(0.2)
         for residue, left in self._places(columns):
             if self._document.selection[residue]:
                 painter.fillRect(QRectF(left, top, self._cell, self.height() - top - 2), tint)

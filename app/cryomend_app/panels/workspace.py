@@ -55,7 +55,7 @@ class Workspace(QSplitter):
 
     def reset_layout(self) -> None:
         line, large = self.fontMetrics().height(), self.height() > 1000
-        left, right, below = (round(line * lines) for lines in ((19, 23, 15) if large else (16.5, 19, 10.5)))
+        left, right, below = (round(line * lines) for lines in ((19, 23, 15) if large else (16.5, 19, 11)))
         self.setSizes([left, self.width() - left - right, right])
         self._middle.setSizes([self.height() - below, below])
 

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
-from cryomend.model.secondary import secondary_structure
 
 from cryomend.model.chains import is_amino_acid, joined_to_next, phosphate_to_next
 from cryomend.model.model import Model
-from cryomend_app.scene.mesh import Mesh, tube_cells, unit
+from cryomend.model.secondary import secondary_structure
+from cryomend_app.scene.mesh import LEAN, Mesh, tube_cells, unit
 from cryomend_app.scene.sticks import rods
 
 LOOP, HELIX, STRAND, NUCLEIC, SLIM = range(5)
@@ -111,7 +111,8 @@ def _ribbon(model: Model, trace: Trace, steps: int, sides: int) -> Mesh:
     # An arrowhead is wider than the piece before it, so the step between them needs a face.
     last_ring_before = (np.flatnonzero(arrow & ~first) * (steps + 1) - 1) * sides
     barbs = (tube_cells(2, sides) + last_ring_before[:, None, None]).reshape(-1, 3)
-    return Mesh(pieces.points, pieces.normals, np.concatenate([pieces.cells, barbs]), pieces.owner)
+    lean = np.tile(np.repeat(np.round(2 * LEAN * offset).astype(np.int8), sides), len(index))
+    return replace(pieces, cells=np.concatenate([pieces.cells, barbs]), lean=lean)
 
 
 def _across(guide: np.ndarray, before: np.ndarray, after: np.ndarray) -> np.ndarray:

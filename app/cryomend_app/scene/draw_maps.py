@@ -20,7 +20,7 @@ from cryomend_app.scene.stage import DRAFT, Stage, plain
 MISSING, SURPLUS = "#2fbf71", "#e24ac4"
 FINISHES: dict[str, Finish] = {"glass": "glass", "mesh": "wire", "solid": "solid"}
 OPACITY = {"glass": 0.42, "wire": 0.9, "solid": 1.0}
-FAR_OPACITY = {"glass": 0.25, "wire": 0.35, "solid": 1.0}
+FAR_OPACITY = {"glass": 0.3, "wire": 0.35, "solid": 1.0}
 OUTSIDE_SPOTLIGHT = 0.3
 SPACING = {"glass": 0.45, "wire": 0.6, "solid": 0.45}
 

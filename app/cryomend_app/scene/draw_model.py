@@ -11,13 +11,15 @@ from cryomend_app.document.document import Document
 from cryomend_app.document.residues import WATERS, carried, movement
 from cryomend_app.scene.cartoon import DRAFT_DETAIL, Trace, cartoon_mesh, detail_for
 from cryomend_app.scene.colours import NO_VALUE, Scale, by_element, chain_colours, rgb, track
-from cryomend_app.scene.mesh import Mesh
+from cryomend_app.scene.mesh import LEAN, Mesh
 from cryomend_app.scene.stage import DRAFT, Stage, plain
 from cryomend_app.scene.sticks import stick_mesh
 from cryomend_app.theme import Theme
 
 THIN, THICK, GHOST = 0.12, 0.2, 0.07
 """Radii of sticks, in ångströms."""
+BYSTANDERS = 0.55
+"""How far the carbons round a selection fade to grey in a close-up."""
 MOST_STICK_ATOMS = 20_000
 MOST_MATE_RESIDUES = 60_000
 
@@ -62,6 +64,8 @@ def draw_model(
     bold = selected[model.residue_of_atom[atoms]]
     radii = np.where(bold | ~in_ribbon[model.residue_of_atom[atoms]], THICK, THIN) if look.close_up else 0.28
     sticks = stage.now("sticks", stick_mesh, model, atoms, radii)
+    if look.close_up and selected.any():
+        colours = np.where(selected[:, None], colours, _mixed(colours, rgb(theme.muted), BYSTANDERS))
     stage.draw(("sticks",), "solid", sticks, _stick_colours, model, atoms, colours)
     edge = stage.now("selected sticks", _outline, sticks, model, selected, 0.7 * outline)
     stage.draw(("selected sticks",), "outline", edge, plain, rgb(theme.selected)[0])
@@ -103,11 +107,9 @@ def _draw_ribbons(
     """The cartoon may still be that of an earlier model, so what is known by residue is carried over to it."""
     assert document.shown and document.model
     source = carried(np.arange(len(wanted)), document.shown, cartoon.model, -1)
-    wanted, colours = wanted[source] & (source >= 0), colours[source][cartoon.model.residue_of_atom]
-    flagged = np.zeros(document.model.residue_count, bool)
-    if document.look.outline_problems and document.shown is document.model and not document.look.close_up:
-        for problem in document.open_problems():
-            flagged[problem.first : problem.last + 1] = True
+    wanted, colours = wanted[source] & (source >= 0), colours[source]
+    outlined = document.look.outline_problems and document.shown is document.model and not document.look.close_up
+    flagged = document.flagged() & (outlined and not document.mostly_wrong())
     marked = {
         "selected": (document.selection, theme.selected),
         "flagged": (flagged & ~document.selection, theme.problem),
@@ -116,7 +118,7 @@ def _draw_ribbons(
         if suffix and whole is cartoon.mesh:
             break
         mesh = stage.now(("ribbon", *suffix), _of_residues, whole, cartoon.model, wanted)
-        stage.draw(("ribbon", *suffix), "solid", mesh, _owners_colours, colours)
+        stage.draw(("ribbon", *suffix), "solid", mesh, _ribbon_colours, cartoon, colours)
         for name, (mask, colour) in marked.items():
             mask = carried(mask, document.model, cartoon.model, False)
             edge = stage.now((name, *suffix), _outline, mesh, cartoon.model, mask, outline)
@@ -179,6 +181,10 @@ def _stick_residues(
     return wanted
 
 
+def _mixed(colours: np.ndarray, other: np.ndarray, share: float) -> np.ndarray:
+    return ((1 - share) * colours + share * other).astype(np.uint8)
+
+
 def _of_residues(mesh: Mesh, model: Model, wanted: np.ndarray) -> Mesh:
     if not wanted.any():
         return Mesh.empty()
@@ -190,8 +196,14 @@ def _outline(mesh: Mesh, model: Model, wanted: np.ndarray, width: float) -> Mesh
     return _of_residues(mesh, model, wanted).swollen(width)
 
 
-def _owners_colours(mesh: Mesh, atom_colours: np.ndarray) -> np.ndarray:
-    return atom_colours.take(mesh.owner, axis=0)
+def _ribbon_colours(mesh: Mesh, cartoon: Cartoon, residue_colours: np.ndarray) -> np.ndarray:
+    """Each residue's own colour at its middle, shading into its neighbours' at its ends."""
+    own, follows = residue_colours.astype(np.float32), np.zeros(len(residue_colours), int)
+    follows[cartoon.model.residue_of_atom[cartoon.trace.atoms]] = cartoon.trace.continues
+    index, lean = np.arange(len(own)), np.arange(-LEAN, LEAN + 1)[:, None]
+    neighbour = np.where(lean < 0, own[index - np.roll(follows, 1), None], own[index + follows, None])
+    shades = (own[:, None] + (neighbour - own[:, None]) * (np.abs(lean) / (2 * LEAN))).astype(np.uint8).reshape(-1, 3)
+    return shades.take((cartoon.model.residue_of_atom * len(lean) + LEAN).take(mesh.owner) + mesh.lean, axis=0)
 
 
 def _stick_colours(mesh: Mesh, model: Model, atoms: np.ndarray, residue_colours: np.ndarray) -> np.ndarray:

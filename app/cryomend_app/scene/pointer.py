@@ -28,7 +28,7 @@ class Pointer(QObject):
         self.habits, self.pull_mode, self.hover = "chimerax", False, hover
         self._view = view
         self._pressed_at = self._last = QPointF()
-        self._dragged = False
+        self._dragged = self._pulls = False
         self._held: tuple[int, np.ndarray] | None = None
         hover.setParent(view)
         hover.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
@@ -36,7 +36,8 @@ class Pointer(QObject):
         view.canvas.installEventFilter(self)
 
     def let_go(self) -> None:
-        self._held = None
+        self._held = self._view.spring = None
+        self._view.refresh()
 
     def eventFilter(self, _: QObject | None, event: QEvent | None) -> bool:
         if isinstance(event, QMouseEvent):
@@ -65,35 +66,39 @@ class Pointer(QObject):
         view.setFocus()
         self.hover.hide()
         self._pressed_at = self._last = event.position()
-        self._dragged, self._held = False, None
+        self._dragged = self._pulls = False
+        self._held = None
         pulls = event.button() == Button.LeftButton and (
             self.pull_mode or Modifier.ControlModifier in event.modifiers()
         )
         if pulls and view.drawn and view.drawn.model is view.document.model:
             atom = view.atom_at(event.position())
             self._held = None if atom is None else (atom, view.drawn.model.xyz[atom])
+            self._pulls = atom is not None
 
     def _drag(self, event: QMouseEvent) -> None:
         view, position = self._view, event.position()
         whole = position - self._pressed_at
         self._dragged |= whole.manhattanLength() >= QApplication.startDragDistance() / 2
-        if not self._dragged:
+        if not self._dragged or (self._pulls and not self._held):
             return
         step, self._last = position - self._last, position
         if self._held:
             atom, start = self._held
-            self.pulled.emit(atom, start + view.camera.displacement(whole.x(), whole.y(), view.size_in_pixels))
+            view.spring = atom, start + view.camera.displacement(whole.x(), whole.y(), view.size_in_pixels)
+            self.pulled.emit(*view.spring)
             view.keep_moving()
         elif Button.RightButton in event.buttons() and self.habits == "coot":
             view.move_to(view.camera.zoomed(1.005 ** -(step.x() + step.y())))
         elif Button.LeftButton not in event.buttons() or Modifier.ShiftModifier in event.modifiers():
             view.pan(step.x(), step.y())
         else:
-            view.move_to(view.camera.turned(-step.x() * RADIANS_PER_PIXEL, -step.y() * RADIANS_PER_PIXEL))
+            view.move_to(view.camera.turned(step.x() * RADIANS_PER_PIXEL, step.y() * RADIANS_PER_PIXEL))
 
     def _release(self, event: QMouseEvent) -> None:
         view, document = self._view, self._view.document
-        held, self._held = self._held, None
+        held = self._held
+        self.let_go()
         if self._dragged:
             if held:
                 self.released.emit()
@@ -128,7 +133,7 @@ class Pointer(QObject):
             if Modifier.ShiftModifier in event.modifiers():
                 view.pan(20 * right, 20 * down)
             else:
-                view.move_to(view.destination.turned(-0.12 * right, -0.12 * down))
+                view.move_to(view.destination.turned(0.12 * right, 0.12 * down))
 
     def _name_atom(self, position: QPointF) -> None:
         view = self._view

@@ -13,7 +13,7 @@ from vtkmodules.vtkFiltersCore import vtkFlyingEdges3D
 
 from cryomend.maps.density_map import DensityMap
 from cryomend_app.document.open_map import binned
-from cryomend_app.scene.mesh import Mesh
+from cryomend_app.scene.mesh import Mesh, unit
 
 MOST_TRIANGLES = 700_000
 DRAFT_TRIANGLES = 60_000
@@ -22,7 +22,7 @@ NEAR_MODEL = 3.5
 
 
 def contour(density: DensityMap, level: float, lines: bool = False) -> Mesh:
-    """The surface round what is above `level` (below it, if `level` is under the box's mean), or its wire mesh."""
+    """The surface at `level`, or its wire mesh."""
     if min(density.values.shape) < 2:
         return Mesh.empty()
     grid = pv.ImageData(dimensions=density.values.shape)
@@ -37,11 +37,10 @@ def contour(density: DensityMap, level: float, lines: bool = False) -> Mesh:
         return Mesh.empty()
     in_voxels = vtk_to_numpy(found.GetPoints().GetData())
     cells = vtk_to_numpy(found.GetPolys().GetConnectivityArray()).reshape(-1, 3).astype(int)
-    return Mesh(
+    return Mesh.plain(
         (density.origin + in_voxels * density.voxel).astype(np.float32),
-        vtk_to_numpy(found.GetPointData().GetNormals()).copy(),
+        unit(vtk_to_numpy(found.GetPointData().GetNormals()) / density.voxel.astype(np.float32)),
         _edges_in_grid_planes(in_voxels, cells) if lines else cells,
-        np.zeros(len(in_voxels), int),
     )
 
 

@@ -15,15 +15,19 @@ from scipy.spatial.transform import Rotation
 from vtkmodules.util.numpy_support import vtk_to_numpy
 from vtkmodules.vtkCommonCore import vtkUnsignedCharArray
 
+from cryomend.model.model import Model
 from cryomend_app.background import single_shot
 from cryomend_app.document.document import Document
 from cryomend_app.document.residues import central_atoms
 from cryomend_app.document.settings import Viewpoint
 from cryomend_app.scene.camera import Camera
+from cryomend_app.scene.colours import rgb
 from cryomend_app.scene.draw_maps import draw_maps
 from cryomend_app.scene.draw_model import Drawn, draw_model
 from cryomend_app.scene.legend import Legend
-from cryomend_app.scene.stage import Stage
+from cryomend_app.scene.mesh import Mesh
+from cryomend_app.scene.stage import Stage, plain
+from cryomend_app.scene.sticks import balls, rods
 from cryomend_app.theme import Theme
 
 SLOW_FRAME = 0.05
@@ -46,6 +50,8 @@ class View(QWidget):
         self.document, self.theme = document, theme
         self.camera = Camera()
         self.drawn: Drawn | None = None
+        self.spring: tuple[int, np.ndarray] | None = None
+        """The atom that is being pulled, and where the pointer holds it."""
         self._focus, self._reach = np.zeros(3), 0.0
         self._moving = self._slow = self._drafting = False
         self._frame_start = 0.0
@@ -191,6 +197,8 @@ class View(QWidget):
         outline = 1.5 ** round(np.log(2.2 / self.destination.pixels_per_angstrom(self.size_in_pixels)) / np.log(1.5))
         self.drawn = draw_model(self.stage, document, self.theme, self._focus, radius, min(outline, 0.45))
         draw_maps(self.stage, document, self._focus, radius)
+        if self.spring and document.model and document.shown:
+            self._draw_spring(document.model, document.shown, *self.spring)
         background = QColor(self.theme.view).getRgbF()[:3]
         self._drafting = self._moving and self._slow
         self.stage.finish(background, 0.92 * look.depth_cueing, self._drafting)
@@ -235,6 +243,14 @@ class View(QWidget):
     def resizeEvent(self, _: QResizeEvent | None) -> None:
         self.legend.move(10, self.height() - self.legend.height() - 10)
         self.refresh()
+
+    def _draw_spring(self, model: Model, shown: Model, atom: int, end: np.ndarray) -> None:
+        start = shown.atoms_named(model.atom_name[atom])[model.residue_of_atom[atom]]
+        owner, radius = np.zeros(1, int), np.array([0.05])
+        mesh = Mesh.joined(
+            [rods(shown.xyz[start][None], end[None], radius, owner), balls(end[None], 4 * radius, owner)]
+        )
+        self.stage.draw(("spring",), "solid", mesh, plain, rgb(self.theme.problem)[0])
 
     def _extent(self) -> np.ndarray | None:
         """Points that span the model with its mates, and the map too if the model lies outside it."""

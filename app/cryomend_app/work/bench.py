@@ -7,15 +7,21 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from cryomend.errors import InputError
+from cryomend.library.demo import demo_files
+from cryomend.maps.mrc import read_map
+from cryomend.model.chains import is_amino_acid
+from cryomend.model.io import read_model
 from cryomend.model.model import Model
+from cryomend.model.selection import describe_selection
 from cryomend.progress import Progress
+from cryomend_app.document.residues import counterparts
 from cryomend_app.work.target import Target
 from cryomend_app.work.tasks import inputs_for, operators_for
 
 if TYPE_CHECKING:
-    from cryomend.refinement.workbench import Workbench
-
     from cryomend.refinement.settings import Effort, Settings
+    from cryomend.refinement.workbench import Workbench
 
 SETTLED = 0.01
 """Ångströms. A pull that moves no atom further than this needs no more steps until the pointer moves."""
@@ -32,11 +38,8 @@ class Choices(NamedTuple):
 class Offer:
     model: Model
     label: str
-    gain: float | None
-
-    @property
-    def gain_text(self) -> str:
-        return "" if self.gain is None else f"{self.gain:+.1f}".replace("-", "−")
+    score: str
+    better: bool
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,8 +49,11 @@ class PullStep:
     atoms: np.ndarray
     xyz: np.ndarray
     settled: bool
+    whole: Model | None = None
+    """The first step brings the whole model, which may have gained the atoms that side chains lacked."""
 
     def applied_to(self, model: Model) -> Model:
+        model = self.whole or model
         xyz = model.xyz.copy()
         xyz[self.atoms] = self.xyz
         return replace(model, xyz=xyz)
@@ -63,19 +69,18 @@ def prepare(_: Progress, model: Model, target: Target, choices: Choices) -> None
     _workbench(model, target, choices)
 
 
+def warm_up(_: Progress) -> None:
+    """Compiles or loads the engine's kernels, by a small repair of the demo."""
+    from cryomend.refinement.settings import Settings
+    from cryomend.refinement.workbench import Workbench
+
+    demo = demo_files()
+    Workbench(read_model(demo.model), read_map(demo.map), demo.resolution, Settings()).rebuild(3, 5)
+
+
 def alternatives(
-    progress: Progress,
-    model: Model,
-    target: Target,
-    choices: Choices,
-    kind: str,
-    first: int,
-    last: int,
-    sequence: str,
-    opened: Model | None,
+    _: Progress, model: Model, target: Target, choices: Choices, first: int, last: int, kind: str
 ) -> list[Offer]:
-    if kind == "gap":
-        return _gap(progress, model, target, choices, first, last, sequence, opened)
     workbench = _workbench(model, target, choices)
     if kind in ("rotamer", "flip"):
         found = (workbench.rotamers if kind == "rotamer" else workbench.flip_peptide)(first)
@@ -83,17 +88,17 @@ def alternatives(
         found = {"rebuild": workbench.rebuild, "register": workbench.registers, "relax": workbench.relax}[kind](
             first, last
         )
-    return [Offer(each.model, each.label, float(each.gain)) for each in found]
+    return [Offer(each.model, each.label, f"{each.gain:+.0f}".replace("-", "−"), each.gain > 0) for each in found]
 
 
 def pull(_: Progress, begin: tuple[Model, Target, Choices] | None, atom: int, xyz: np.ndarray) -> PullStep:
     if begin:
         _workbench(*begin)
-        _Kept.key, _Kept.xyz = (), begin[0].xyz  # the pull changes the workbench, which then matches no model
-    pulled = _Kept.workbench.pull(atom, xyz).xyz
-    step = np.abs(pulled - _Kept.xyz).max(axis=1)
-    _Kept.xyz = pulled
-    return PullStep(np.flatnonzero(step), pulled[step > 0], bool(step.max() < SETTLED))
+        _Kept.key = ()  # the pull changes the workbench, which then matches no model
+    pulled = _Kept.workbench.pull(atom, xyz)
+    step = np.abs(pulled.xyz - (pulled.xyz if begin else _Kept.xyz)).max(axis=1)
+    _Kept.xyz, settled = pulled.xyz, not begin and step.max() < SETTLED
+    return PullStep(np.flatnonzero(step), pulled.xyz[step > 0], bool(settled), pulled if begin else None)
 
 
 def _workbench(model: Model, target: Target, choices: Choices) -> Workbench:
@@ -121,14 +126,24 @@ def _settings(model: Model, target: Target, choices: Choices) -> Settings:
     return replace(settings, operators=operators_for(model, target))
 
 
-def _gap(
-    progress: Progress,
-    model: Model,
-    target: Target,
-    choices: Choices,
-    first: int,
-    last: int,
-    sequence: str,
-    opened: Model | None,
+def build_gap(
+    progress: Progress, model: Model, target: Target, choices: Choices, first: int, last: int, opened: Model
 ) -> list[Offer]:
-    raise NotImplementedError
+    """Where the file gave no sequence, the residues that the chain had when it was `opened` stand in for one."""
+    from cryomend.maps.correlation import residue_correlation
+    from cryomend.refinement.complete import complete_model
+
+    inputs, chain, index = inputs_for(model, target), str(model.chain[first]), np.arange(model.residue_count)
+    as_opened = tuple(opened.residue_name[is_amino_acid(opened) & (opened.chain == chain)].tolist())
+    header = replace(model.header, sequences={chain: model.header.sequences.get(chain, as_opened)})
+    settings = replace(_settings(model, target, choices), movable=(index >= first) & (index <= last))
+    built, _ = complete_model(replace(model, header=header), inputs.density, inputs.resolution, settings, progress)
+    new = counterparts(model, built) < 0
+    if not new.any():
+        raise InputError(
+            "Nothing was built: either the map shows no chain there, or no residue is known to be missing. Select the "
+            "residue next to the gap. To give the full sequence, open a FASTA file and run Jobs > Complete."
+        )
+    built = replace(built, header=replace(built.header, sequences=model.header.sequences))
+    fit = residue_correlation(built, inputs.density, inputs.resolution)[new].mean()
+    return [Offer(built, f"Built {describe_selection(built, new)}", f"CC {fit:.2f}", True)]

@@ -73,7 +73,7 @@ class JobQueue(QObject):
         self._task: Task | None = None
         document.replaced.connect(self._forget)
 
-    def add(self, kind: str, source: Path | None = None) -> None:
+    def add(self, kind: str, source: Path | None = None, on_selection: bool = False) -> None:
         """Options and the selection count as they are now. The model counts as it is when the job's turn comes."""
         document, options, title = self._document, self._document.options, JOBS[kind].title
         target = Target.of(document)
@@ -84,7 +84,11 @@ class JobQueue(QObject):
             | {name: self._preferences.text(name) for name in ("scheduler", "checkpoints")}
         )
         choices["threads"] = self._preferences.threads
-        if "select" in JOBS[kind].takes and not source and (options.only_selection or kind == "register"):
+        if (
+            "select" in JOBS[kind].takes
+            and not source
+            and (on_selection or options.only_selection or kind == "register")
+        ):
             if not document.selection.any():
                 raise InputError(f"{title} needs a selection. Drag over the sequence, or click a segment.")
             choices["select"] = describe_selection(document.model, document.selection)

@@ -37,7 +37,7 @@ REPAIRS = {
     "flip": Repair("Flip peptide", "F", "Turn over the peptide after a residue", 0),
     "gap": Repair("Build gap", "B", "Build the missing residues beside the selection", 1),
 }
-MOST_RESIDUES = 80
+MOST_RESIDUES = 60
 OLD = -1
 
 
@@ -48,7 +48,7 @@ class Repairs(QObject):
     def __init__(self, document: Document, notices: Notices, parent: QObject) -> None:
         super().__init__(parent)
         self.worker = Worker(self, patience=4.0)
-        self.title, self.stage = "", ""
+        self.title, self.warming = "", False
         self.offers: list[bench.Offer] = []
         self.index = OLD
         self._document, self._notices = document, notices
@@ -58,7 +58,7 @@ class Repairs(QObject):
         self._task: Task | None = None
         self._last_new = 0
         self._pull: tuple[int, np.ndarray, Target] | None = None
-        self._released = self._settled = False
+        self._released = False
         self._prepared: tuple | None = None
         document.state_changed.connect(self._drop_if_outdated)
 
@@ -69,6 +69,14 @@ class Repairs(QObject):
     @property
     def active(self) -> bool:
         return self._base is not None
+
+    def warm_up(self) -> None:
+        def warm(_: object) -> None:
+            self.warming = False
+            self.changed.emit()
+
+        self.warming = True
+        self.worker.submit(Task(bench.warm_up, done=warm, failed=warm))
 
     def prepare(self) -> None:
         """Have the worker load the map and its kernels while the user is still looking."""
@@ -85,12 +93,13 @@ class Repairs(QObject):
         segment = self._document.segment
         return next((each for each in self._document.problems() if (each.first, each.last) == segment), None)
 
-    def suggested(self) -> None:
-        problem = self.problem()
-        if problem and problem.repair == "delete":
-            self.delete()
-        else:
-            self.ask(problem.repair if problem else "rebuild")
+    def suggestion(self) -> str:
+        """A kind of repair, or "refine" where the selection is more than a repair takes."""
+        selection, problem = self._document.selection, self.problem()
+        if selection.sum() > MOST_RESIDUES or (selection.any() and not self._document.segment):
+            return "refine"
+        # The core advises deleting only if a rebuild finds no density.
+        return problem.repair if problem and problem.repair != "delete" else "rebuild"
 
     def ask(self, kind: str) -> None:
         """Asking again for what is on offer steps to the next alternative."""
@@ -103,16 +112,12 @@ class Repairs(QObject):
         self.reject()
         document.select_range(first, last)
         self._base, self._asked = document.model, (kind, document.segment)
-        self.title, self.stage = f"{REPAIRS[kind].title} {range_text(document.model, first, last)}", "Searching…"
-        arguments = (
-            *self._subject(target),
-            kind,
-            first,
-            last,
-            document.options.sequence,
-            document.state.opened_model if kind == "gap" else None,
+        self.title = f"{REPAIRS[kind].title} {range_text(document.model, first, last)}"
+        function, detail = (
+            (bench.build_gap, document.state.opened_model) if kind == "gap" else (bench.alternatives, kind)
         )
-        self._task = self.worker.submit(Task(bench.alternatives, arguments, self._offer, self._failed))
+        task = Task(function, (*self._subject(target), first, last, detail), self._offer, self._failed)
+        self._task = self.worker.submit(task)
         self.changed.emit()
 
     def show(self, index: int) -> None:

@@ -40,7 +40,7 @@ class Scoring(QObject):
         self._task: Task | None = None
         self._held = False
         self._said: set[object] = set()
-        self._deepen = single_shot(self, PAUSE_BEFORE_DEEP, partial(self._ask, deep=True))
+        self._deepen = single_shot(self, PAUSE_BEFORE_DEEP, self._look_deeper)
         document.state_changed.connect(self._consider)
         document.options_changed.connect(self._consider)
         document.replaced.connect(self._said.clear)
@@ -83,6 +83,25 @@ class Scoring(QObject):
             self._show(self._known[self._subject])
         elif self._subject:
             self._ask(deep=False)
+
+    def _look_deeper(self) -> None:
+        """First for a symmetry to offer, once for each map."""
+        assert self._subject
+        model, target, _ = self._subject
+        if target.symmetry or target.fingerprints in self._said:
+            self._ask(deep=True)
+            return
+
+        def offer(found: tasks.Finished) -> None:
+            self._said.add(target.fingerprints)
+            if found.symmetry:
+                use = partial(self._document.set_options, symmetry=found.symmetry)
+                self._notices.tell(found.headline, (f"Use {found.symmetry}", use))
+            self._ask(deep=True)
+
+        self._task = self.worker.submit(
+            Task(tasks.find_symmetry, (model, target), offer, lambda _: offer(tasks.Finished("")))
+        )
 
     def _ask(self, deep: bool) -> None:
         assert self._subject

@@ -5,6 +5,7 @@ from __future__ import annotations
 import pickle
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -29,6 +30,7 @@ if TYPE_CHECKING:
 LOCAL_EDIT = 0.3
 """The share of residues up to which an edit counts as local, so that earlier findings elsewhere are kept."""
 _ALONE = np.eye(4)[None]
+_operators: dict[tuple, np.ndarray] = {}
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,14 +53,18 @@ class Scored:
     voxel_size: float | None = None
 
 
+def import_engine(_: Progress) -> None:
+    for module in ("jobs.refine", "validation.assess"):
+        import_module(f"cryomend.{module}")
+
+
 def run_job(
     progress: Progress, kind: str, model: Model | Path, target: Target, keywords: dict[str, Any], runners_up: int
 ) -> Finished:
     maps = _maps(target)
-    if kind == "symmetry":
+    if kind == "symmetry" and isinstance(model, Model):
         return find_symmetry(progress, model, target)
-    if kind == "validate":
-        assert isinstance(model, Model)
+    if kind == "validate" and isinstance(model, Model):
         found = score(progress, model, target, False, None, True, keywords.get("threads"))
         if found.scores is None:
             raise InputError(found.misfit)
@@ -81,16 +87,13 @@ def run_job(
     ]
     others = list(zip(labels, result.ensemble, strict=True))[: max(runners_up, 3 * bool(result.ranking))]
 
-    def placed(unit: Model) -> Model:
-        return replace(unit, header=replace(unit.header, operators=result.operators)) if copies > 1 else unit
-
     return Finished(
         headline,
         result.summary(),
         tuple(note for note in result.notes if note not in result.start.header.notes),
-        placed(result.unit),
+        result.unit,
         {key: float(value) for key, value in figures.items() if value is not None},
-        tuple((label, placed(member)) for label, member in others),
+        tuple(others),
     )
 
 
@@ -127,7 +130,7 @@ def score(
             )  # fmt: skip
     if saw_test_map and inputs.test_map:
         found = replace(found, verdict=TEST_MAP_USED)
-    return Scored(_scores(found, settings.operators), inputs.notes + found.notes, misfit.message if misfit else "")
+    return Scored(_scores(found, settings.operators), inputs.notes, misfit.message if misfit else "")
 
 
 def half_map_resolution(_: Progress, first: Path, second: Path, voxel_size: float | None) -> float | None:
@@ -137,8 +140,12 @@ def half_map_resolution(_: Progress, first: Path, second: Path, voxel_size: floa
     return half_map_fsc(one, replace(other, voxel=one.voxel, origin=one.origin)).resolution
 
 
-def find_symmetry(progress: Progress, model: Model | Path, target: Target) -> Finished:
-    raise NotImplementedError
+def find_symmetry(_: Progress, model: Model, target: Target) -> Finished:
+    from cryomend.symmetry import detection
+
+    inputs = inputs_for(model, target)
+    found = detection.find_symmetry(inputs.density, inputs.resolution, model)
+    return Finished(found.evidence, symmetry="" if found.name == "C1" else found.name)
 
 
 def computed_map(_: Progress, kind: str, model: Model, target: Target) -> Contents:
@@ -146,7 +153,7 @@ def computed_map(_: Progress, kind: str, model: Model, target: Target) -> Conten
     from cryomend.maps.sharpening import difference_map, sharpened_map
 
     inputs = inputs_for(model, target)
-    density, whole = inputs.full_map or inputs.density, _assembly(model, operators_for(model, target))
+    density, whole = inputs.full_map or inputs.density, _assembly(model, target)
     if kind == "model":
         return Contents.of(model_density(whole, density.around(whole.xyz, 8.0), inputs.resolution))
     return Contents.of(
@@ -159,14 +166,14 @@ def write_report(_: Progress, sealed: bytes, path: Path) -> None:
     {".json": found.save_json, ".csv": found.save_csv}.get(path.suffix.lower(), found.save_report)(path)
 
 
-def write_symmetric(_: Progress, model: Model, target: Target, path: Path, unit_only: bool) -> tuple[str, ...]:
-    if unit_only:
-        from cryomend.jobs.symmetric import with_symmetry
+def write_assembly(_: Progress, model: Model, opened: Model, target: Target, path: Path) -> tuple[str, ...]:
+    """Copies get the chain names that they had in the `opened` model, if it held them."""
+    return write_model(_assembly(model, target, opened), path, target.resolution)
 
-        inputs = inputs_for(model, target)
-        unit, operators, _notes = with_symmetry(model, inputs.density, inputs.resolution, target.symmetry)
-        return write_model(unit, path, target.resolution, operators)
-    return write_model(_assembly(model, operators_for(model, target)), path, target.resolution)
+
+def write_unit(_: Progress, model: Model, target: Target, path: Path) -> tuple[str, ...]:
+    unit, operators = _unit(model, target)
+    return write_model(unit, path, target.resolution, operators)
 
 
 def inputs_for(model: Model, target: Target) -> Inputs:
@@ -179,19 +186,26 @@ def operators_for(model: Model, target: Target) -> np.ndarray:
     """Where the mates lie that `model` lacks. A model that holds its own copies lacks none."""
     if not target.symmetry:
         return _ALONE
-    from cryomend.jobs.symmetric import with_symmetry
+    # Local edits leave the operators as they were, and finding them again would slow each repair.
+    key = (target, *np.unique(model.chain), *np.round(model.xyz.mean(axis=0) / 2))
+    if key not in _operators:
+        unit, operators = _unit(model, target)
+        _operators[key] = operators if unit.atom_count == model.atom_count else _ALONE
+    return _operators[key]
+
+
+def _unit(model: Model, target: Target) -> tuple[Model, np.ndarray]:
+    from cryomend.symmetry.apply import with_symmetry
 
     inputs = inputs_for(model, target)
-    unit, operators, _ = with_symmetry(model, inputs.density, inputs.resolution, target.symmetry)
-    return operators if unit.atom_count == model.atom_count else _ALONE
+    return with_symmetry(model, inputs.density, inputs.resolution, target.symmetry)[:2]
 
 
-def _assembly(model: Model, operators: np.ndarray) -> Model:
-    if len(operators) == 1:
-        return model
-    from cryomend.jobs.symmetric import assembly_of
+def _assembly(model: Model, target: Target, like: Model | None = None) -> Model:
+    from cryomend.symmetry.assembly import assembly_of
 
-    return assembly_of(model, operators)
+    operators = operators_for(model, target)
+    return assembly_of(model, operators, like) if len(operators) > 1 else model
 
 
 def _maps(target: Target) -> dict[str, Any]:
@@ -228,7 +242,7 @@ def _scores(found: Validation, operators: np.ndarray) -> Scores:
         curves={name: curves[name] for name in ("work", "free", "half_maps") if name in curves},
         figures={figure.key: figure.value for figure in figures(found) if figure.value is not None},
         table=tuple(found.table()),
-        verdict=found.verdict.text,
+        verdict=" ".join([found.verdict.text, *found.notes]),
         operators=operators if len(operators) > 1 else None,
         deep=found.depth == "deep",
         sealed=pickle.dumps(found),
