@@ -25,9 +25,10 @@ class Springs(NamedTuple):
     length: np.ndarray
     stiffness: np.ndarray
     give: np.ndarray
+    pushes_only: np.ndarray
 
 
-NO_SPRINGS = Springs(np.zeros((0, 2), np.int64), np.zeros(0), np.zeros(0), np.zeros(0))
+NO_SPRINGS = Springs(np.zeros((0, 2), np.int64), np.zeros(0), np.zeros(0), np.zeros(0), np.zeros(0, bool))
 
 
 class _Bodies(NamedTuple):
@@ -59,6 +60,14 @@ def poses_about(centre: np.ndarray, rotations: np.ndarray, destination: np.ndarr
     poses[..., :3, :3], poses[..., 3, 3] = rotations, 1
     poses[..., :3, 3] = destination - each_moved(centre, poses)
     return poses
+
+
+def superposition(xyz: np.ndarray, target: np.ndarray) -> np.ndarray:
+    """The poses that best carry sets of points (..., n, 3) on to their targets (Kabsch 1976)."""
+    centre, destination = xyz.mean(-2), target.mean(-2)
+    u, _, vt = np.linalg.svd(target.swapaxes(-1, -2) @ (xyz - centre[..., None, :]))
+    u[..., 2] *= np.linalg.det(u @ vt)[..., None]
+    return poses_about(centre, u @ vt, destination)
 
 
 def climb(
@@ -129,6 +138,8 @@ def _evaluate(grid: Grid, bodies: _Bodies, springs: Springs, frames: np.ndarray,
         between = minus(at(xyz, a), at(xyz, b))
         distance = math.sqrt(dot(between, between) + 1e-12)
         stretch, give = distance - springs.length[spring], springs.give[spring]
+        if stretch > 0 and springs.pushes_only[spring]:
+            continue
         slack = 1 + (stretch / give) ** 2
         energy += springs.stiffness[spring] * give * give * math.log(slack)
         pull = 2 * springs.stiffness[spring] * stretch / (slack * distance)

@@ -24,7 +24,7 @@ SUPPORTED = 0.5
 """The support above which a residue is taken to be in its own density."""
 RISE = 3.0
 """How far, in Å, each residue of a linker can carry the chain."""
-_WELL_PLACED = 0.7
+_LOST_SHARE, _WELL_PLACED = 0.45, 0.7
 _RESIDUE_REACH, _NEAR_REACH, _FAR_REACH = 8.0, 9.0, 45.0
 _SMALLEST_NEAR, _SMALLEST_FAR = 20, 45
 # z-scores. A pose within a few Å is chosen among few, so it needs less than `CONVINCING`.
@@ -90,12 +90,12 @@ class DomainFitter:
     def _lost_runs(self) -> list[np.ndarray]:
         """The stretches of chain that are still out of density, whose ends the tree's cuts may have missed."""
         start = self.start
-        lost = np.flatnonzero((start.smoothed(self.support) < SUPPORTED) & start.protein)
-        runs = np.split(
-            lost, np.flatnonzero((np.diff(lost) > _SMALLEST_NEAR / 2) | (np.diff(start.stretch[lost]) > 0)) + 1
+        deficit = np.where(
+            start.protein & start.movable, _LOST_SHARE - np.clip(self.fit / self.good_fit, 0, 1), -np.inf
         )
-        runs = [np.arange(run[0], run[-1] + 1) for run in runs if len(run) >= _SMALLEST_NEAR]
-        return [run for run in runs if start.movable[run].all()]
+        lost = np.flatnonzero(_best_labels(deficit, 1.5 * start.joined))
+        runs = np.split(lost, np.flatnonzero((np.diff(lost) > 1) | ~start.joined[lost[:-1]]) + 1)
+        return [run for run in runs if len(run) >= _SMALLEST_NEAR]
 
     def _fit(self, residues: np.ndarray, far: bool, whole_chain: bool) -> bool:
         """Move a domain if it fits better elsewhere. Returns whether a wide search was made in vain."""

@@ -8,7 +8,7 @@ from scipy.sparse.csgraph import connected_components
 from scipy.spatial import cKDTree
 
 from cryomend.maps.density_map import DensityMap
-from cryomend.placement.bodies import each_moved, moved, poses_about
+from cryomend.placement.bodies import each_moved, moved, poses_about, superposition
 from cryomend.placement.fit_map import values_at
 from cryomend.placement.start import Start
 
@@ -40,16 +40,10 @@ def with_ligands(start: Start, density: DensityMap, poses: np.ndarray) -> np.nda
         ):
             continue
         pocket = tree.query_ball_point(before[anchor], _POCKET)
-        covariance = (after[pocket] - after[anchor]).T @ (before[pocket] - before[anchor])
-        pose = poses_about(before[anchor], _nearest_rotation(covariance), after[anchor])
+        pose = poses_about(before[anchor], superposition(before[pocket], after[pocket])[:3, :3], after[anchor])
         staying, following = values_at(density, xyz).mean(), values_at(density, moved(xyz, pose)).mean()
         # In a rough model, an atom at bonding distance from a ligand that fits well is more likely a clash.
         unbonded = distance.min() > _BOND or staying > following + _IN_DENSITY
         if not unbonded or staying < max(following, _IN_DENSITY):
             poses[residue[atoms]] = pose
     return poses
-
-
-def _nearest_rotation(matrix: np.ndarray) -> np.ndarray:
-    u, _, vt = np.linalg.svd(matrix)
-    return u * [1, 1, np.linalg.det(u @ vt)] @ vt

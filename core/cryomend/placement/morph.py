@@ -10,7 +10,7 @@ from scipy.spatial import cKDTree
 from cryomend.library.geometry import bond_angles, dihedrals, placed_atoms
 from cryomend.maps.density_map import DensityMap
 from cryomend.model.model import Model
-from cryomend.placement.bodies import Springs, climb_together, each_moved
+from cryomend.placement.bodies import Springs, climb_together, each_moved, superposition
 from cryomend.placement.fit_map import FitMaps
 from cryomend.placement.hinges import RISE, SUPPORTED
 from cryomend.placement.points import atom_weights
@@ -18,15 +18,17 @@ from cryomend.placement.start import Start
 from cryomend.progress import Progress
 
 _NETWORK_ATOMS = ("CA", "O", "CB")
-_NETWORK_REACH = 7.0
+_PEPTIDE_ATOMS = ("CA", 0), ("C", 0), ("N", 1), ("CA", 1)
+_NETWORK_REACH, _TRACE_REACH = 7.0, 11.0
 # Stiffnesses in fit per Å², and how far a spring stretches before it lets go. Fitted on comparative models.
-_PEPTIDE_STIFFNESS, _LOCAL_STIFFNESS, _CONTACT_STIFFNESS = 3.0, 0.25, 0.07
+_PEPTIDE_STIFFNESS, _LOCAL_STIFFNESS, _CONTACT_STIFFNESS = 8.0, 0.25, 0.07
 _GIVE, _UNBREAKABLE = 1.2, 100.0
 _LOCAL_SPAN = 4
 _TORN = 2.0
+_CLOSEST, _BUMP_STIFFNESS = 4.5, 1.0
 _FIRM_AT = 5.0
 """The resolution for which the stiffnesses hold. They grow with it, as the map says less."""
-_STEPS = 60
+_STEPS = 80
 # Deposited models gain less fit than this, or move less, at 3-6 Å.
 _LEAST_GAIN, _LEAST_SHIFT = 0.4, 1.0
 _ROUGH_CHAIN = 0.15
@@ -89,21 +91,17 @@ class Network:
         self.start = start
         model, residue = start.model, start.model.residue_of_atom
         nodes = np.flatnonzero(np.isin(model.atom_name, _NETWORK_ATOMS) & start.protein[residue])
-        pairs = nodes[cKDTree(model.xyz[nodes]).query_pairs(_NETWORK_REACH, output_type="ndarray")]
+        reach = _NETWORK_REACH if len(nodes) > 1.5 * start.protein.sum() else _TRACE_REACH
+        pairs = nodes[cKDTree(model.xyz[nodes]).query_pairs(reach, output_type="ndarray")]
         placed = start.model_at(poses).xyz
         intact = np.abs(_lengths(placed, pairs) - _lengths(model.xyz, pairs)) < _TORN
         self._contacts = pairs[intact & (residue[pairs[:, 0]] != residue[pairs[:, 1]])]
         a, b = residue[self._contacts].T
         local = (b - a <= _LOCAL_SPAN) & (start.stretch[a] == start.stretch[b])
         self._stiffness = np.where(local, _LOCAL_STIFFNESS, _CONTACT_STIFFNESS)
-        # These four distances hold a peptide's bond, angles and ω, and leave φ and ψ free.
         before = np.flatnonzero(start.joined)
-        ends = [
-            np.column_stack([model.atoms_named(here)[before], model.atoms_named(there)[before + 1]])
-            for here in ("CA", "C")
-            for there in ("N", "CA")
-        ]
-        self._peptides = np.concatenate([pairs[(pairs >= 0).all(1)] for pairs in ends])
+        atoms = np.column_stack([model.atoms_named(name)[before + step] for name, step in _PEPTIDE_ATOMS])
+        self._steps, self._peptides = atoms[:, [0, 3]], atoms[(atoms >= 0).all(1)]
 
     def relax(
         self,
@@ -114,18 +112,51 @@ class Network:
         firmness: float,
         steps: int,
     ) -> np.ndarray:
-        """New poses for the `mobile` residues, whose atoms feel the map by `weight`. `firmness` scales the contacts."""
-        model = self.start.model
-        ends = np.concatenate([self._contacts, self._peptides])
-        counts = [len(self._contacts), len(self._peptides)]
-        stiffness = np.append(firmness * self._stiffness, np.full(counts[1], _PEPTIDE_STIFFNESS))
-        springs = Springs(ends, _lengths(model.xyz, ends), stiffness, np.repeat([_GIVE, _UNBREAKABLE], counts))
-        felt = mobile[model.residue_of_atom]
-        springs = Springs(*(column[felt[ends].any(1)] for column in springs))
-        relaxed, _ = climb_together(
-            density, model.xyz, weight * felt, model.residue_start, mobile, springs, poses[None], steps
+        """New poses for the `mobile` residues, whose atoms feel the map by `weight`. `firmness` scales the contacts.
+
+        Each peptide is a body too, of copies of its four atoms pinned to the real ones. That holds its bond, angles
+        and ω, and leaves φ and ψ free.
+        """
+        model, residue = self.start.model, self.start.model.residue_of_atom
+        felt = mobile[residue]
+        peptides = self._peptides[felt[self._peptides].any(1)]
+        pins = np.column_stack([peptides.ravel(), model.atom_count + np.arange(peptides.size)])
+        used = felt[self._contacts].any(1)
+        xyz = np.concatenate([model.xyz, model.xyz[peptides.ravel()]])
+        groups = (
+            _springs(xyz, self._contacts[used], firmness * self._stiffness[used], _GIVE),
+            _springs(xyz, np.concatenate([self._steps, pins]), _PEPTIDE_STIFFNESS, _UNBREAKABLE),
+            self._bumpers(poses, mobile),
         )
-        return np.where(mobile[:, None, None], relaxed[0], poses)
+        springs = Springs(*map(np.concatenate, zip(*groups, strict=True)))
+        placed = each_moved(model.xyz[peptides], poses[residue[peptides]])
+        relaxed, _ = climb_together(
+            density,
+            xyz,
+            np.append(weight * felt, np.zeros(peptides.size)),
+            np.append(model.residue_start, model.atom_count + 4 * np.arange(1, len(peptides) + 1)),
+            np.append(mobile, np.ones(len(peptides))),
+            springs,
+            np.concatenate([poses, superposition(model.xyz[peptides], placed)])[None],
+            steps,
+        )
+        return np.where(mobile[:, None, None], relaxed[0, : len(poses)], poses)
+
+    def _bumpers(self, poses: np.ndarray, mobile: np.ndarray) -> Springs:
+        """Springs that keep a stretch from sinking into the density of another."""
+        model, residue = self.start.model, self.start.model.residue_of_atom
+        nodes = np.flatnonzero(np.isin(model.atom_name, ("CA", "CB")) & self.start.protein[residue])
+        placed = each_moved(model.xyz[nodes], poses[residue[nodes]])
+        pairs = nodes[cKDTree(placed).query_pairs(2 * _CLOSEST, output_type="ndarray")]
+        pairs = pairs[(np.diff(residue[pairs])[:, 0] > 2) & mobile[residue[pairs]].any(1)]
+        springs = _springs(model.xyz, pairs, _BUMP_STIFFNESS, _GIVE)
+        return springs._replace(length=np.minimum(springs.length, _CLOSEST), pushes_only=np.ones(len(pairs), bool))
+
+
+def _springs(xyz: np.ndarray, ends: np.ndarray, stiffness: np.ndarray | float, give: float) -> Springs:
+    """Springs at rest in `xyz`."""
+    count = len(ends)
+    return Springs(ends, _lengths(xyz, ends), stiffness * np.ones(count), np.full(count, give), np.zeros(count, bool))
 
 
 def with_flat_peptides(start: Start, poses: np.ndarray) -> Model:

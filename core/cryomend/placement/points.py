@@ -75,7 +75,7 @@ def atom_weights(model: Model) -> np.ndarray:
     residue = model.residue_of_atom
     has_side_chain = model.atoms_named("CB")[residue] >= 0
     weight = np.where(has_side_chain & ~np.isin(model.atom_name, _CORE_ATOMS), _SIDE_CHAIN_WEIGHT, 1.0)
-    # A trace's Cα stands for its whole residue.
-    weight[(np.diff(model.residue_start) == 1)[residue] & (model.atom_name == "CA") & (model.element == "C")] = 3.0
+    # A trace's Cα says more than one atom among many, which overlap.
+    weight[(np.diff(model.residue_start) == 1)[residue] & (model.atom_name == "CA") & (model.element == "C")] = 2.5
     unused = np.isin(model.element, ["H", "D"]) | (model.residue_name == "HOH")[residue]
     return np.where(unused, 0, weight / np.where(model.altloc == "", 1, 2))

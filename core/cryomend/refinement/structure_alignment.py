@@ -9,7 +9,7 @@ from cryomend.library.amino_acids import LETTERS
 from cryomend.library.substitution import substitution_scores
 from cryomend.model.alignment import GapCosts, align
 
-# In nats. On the pairs of benchmarks/alignment.py, no one of them does better when made larger or smaller.
+# In nats. Scaling any one gap cost up or down did no better on pairs like those of benchmarks/alignment.py.
 _MATCH_BONUS = 0.3
 _INSERTION, _INSERTION_EXTENSION = 2.5, 0.25
 _DELETION, _DELETION_EXTENSION, _DELETION_PER_ANGSTROM = 2.0, 0.15, 0.15
