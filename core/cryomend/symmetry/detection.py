@@ -20,7 +20,7 @@ from cryomend.symmetry.groups import Placed, axes_along, conventional_axes
 # In noisy simulated and in experimental maps, true copies reach 0.87 to 1; haemoglobin's pseudo-twofolds reach 0.2.
 LEAST_AGREEMENT = 0.5
 _LEAST_SHARE_OF_BEST = 0.75
-_WORTH_MOVING = 0.002
+_HOPELESS, _WORTH_MOVING = 0.1, 0.002
 _HIGHEST_ORDER_SOUGHT = 60
 _SEARCH_OPERATORS, _SEARCH_POINTS, _POLISH_POINTS, _DIRECTIONS = 6, 600, 1500, 1500
 
@@ -150,6 +150,9 @@ class Search:
 
     def _polished(self, probe: Probe, placed: Placed) -> Placed:
         """Only what changes the operators is varied: a lone axis may spin and slide freely."""
+        if probe is self.fine and _score(probe, placed) < _HOPELESS:
+            return placed
+        count, tolerance = (_POLISH_POINTS, 1e-6) if probe is self.fine else (_SEARCH_POINTS, 2e-5)
         lone_axis = placed.symmetry.family in "CH"
         free = [0, 1, 3, 4] if lone_axis else list(range(6))
         if lone_axis:
@@ -162,9 +165,9 @@ class Search:
             return placed.nudged(step[:3] / radius, step[3:])
 
         def cost(values: np.ndarray) -> float:
-            return -0.05 * _score(probe, moved(values), _POLISH_POINTS)  # scaled so that the first step is a short one
+            return -0.05 * _score(probe, moved(values), count)  # scaled so that the first step is a short one
 
-        options: Any = {"eps": 0.003, "maxiter": 25, "ftol": 1e-6}
+        options: Any = {"eps": 0.003, "maxiter": 25, "ftol": tolerance}
         placed = moved(minimize(cost, np.zeros(len(free)), bounds=[(-0.7, 0.7)] * len(free), options=options).x)
         return placed.level_with(self._moments[0]) if lone_axis else placed
 

@@ -17,7 +17,7 @@ def main_conformer(model: Model) -> np.ndarray:
     if not len(atoms):
         return keep
     labels, label = np.unique(model.altloc[atoms], return_inverse=True)
-    site_of_residue = _sites(model)
+    site_of_residue = sites(model)
     site = site_of_residue[model.residue_of_atom[atoms]]
     touching = site[KDTree(model.xyz[atoms]).query_pairs(_TOUCHING, output_type="ndarray")]
     graph = coo_array((np.ones(len(touching)), tuple(touching.T)), shape=(model.residue_count,) * 2)
@@ -37,7 +37,7 @@ def main_conformer(model: Model) -> np.ndarray:
     return keep
 
 
-def _sites(model: Model) -> np.ndarray:
+def sites(model: Model) -> np.ndarray:
     """Conformers of different residue types are consecutive residues with one number, and share a site."""
     same = (model.chain[1:] == model.chain[:-1]) & (model.number[1:] == model.number[:-1])
     return np.append(0, np.cumsum(~(same & (model.insertion[1:] == model.insertion[:-1]))))

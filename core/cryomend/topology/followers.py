@@ -2,76 +2,113 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 import numpy as np
 from scipy.spatial import KDTree
 
+from cryomend.library.restraint_cif import HYDROGENS
 from cryomend.model.model import Model
+from cryomend.topology.conformers import sites
 
-_CANDIDATES = 8
-
-
-@dataclass(frozen=True, eq=False)
-class Followers:
-    atoms: np.ndarray
-    leaders: np.ndarray
-    """(followers, 3): the atom that each one keeps its distance from, and two more that set the direction."""
-    local: np.ndarray
-    """Positions in the leaders' frames."""
-
-    @staticmethod
-    def of(model: Model, refined: np.ndarray, fixed: np.ndarray) -> Followers:
-        """All the atoms of `model` but those with the indices `refined`, and those of the mask `fixed`."""
-        following = np.ones(model.atom_count, bool)
-        following[refined] = False
-        atoms = np.flatnonzero(following & ~fixed)
-        if not len(atoms):
-            return Followers(atoms, np.empty((0, 3), int), np.empty((0, 3)))
-        tree = KDTree(model.xyz[refined])
-        leader = np.arange(model.atom_count)
-        hydrogen = np.isin(model.element, ("H", "D"))
-        heavy = atoms[~hydrogen[atoms]]
-        for group in np.split(heavy, np.flatnonzero(np.diff(model.residue_of_atom[heavy])) + 1):
-            if len(group):
-                leader[group] = _leader_of(model, group, following, refined, tree)
-        riding = atoms[hydrogen[atoms]]
-        leader[riding] = leader[_parents(model, riding, np.flatnonzero(~hydrogen))]
-        first = leader[atoms]
-        near = refined[tree.query(model.xyz[first], list(range(1, min(_CANDIDATES, len(refined)) + 1)))[1]]
-        lengths = np.linalg.norm(model.xyz[near] - model.xyz[first, None], axis=-1)
-        apart = np.abs(model.residue_of_atom[near] - model.residue_of_atom[first, None])
-        lengths += 10 * (apart > (lengths < 1.7)) + 100 * (near == first[:, None])
-        others = np.take_along_axis(near, np.argsort(lengths, axis=1), 1)
-        leaders = np.column_stack([first, others[:, 0], others[:, 1 % others.shape[1]]])
-        offsets = model.xyz[atoms] - model.xyz[first]
-        return Followers(atoms, leaders, np.einsum("fij,fj->fi", _frames(model.xyz[leaders]), offsets))
-
-    def positions(self, xyz: np.ndarray) -> np.ndarray:
-        """Where they lie once the model's other atoms are at `xyz`."""
-        return xyz[self.leaders[:, 0]] + np.einsum("fij,fi->fj", _frames(xyz[self.leaders]), self.local)
+_CANDIDATES, _SURROUNDINGS = 8, 16
+_LONGEST_BOND, _CLOSEST_CONTACT = 1.7, 2.5
 
 
-def _leader_of(model: Model, group: np.ndarray, following: np.ndarray, refined: np.ndarray, tree: KDTree) -> int:
-    """One leader for a residue's heavy followers, so that they keep their shape: the atom that they branch from."""
-    residue = model.residue_of_atom[group[0]]
-    own = np.arange(*model.residue_start[residue : residue + 2])
-    own = own[~following[own]]
-    alpha = own[model.atom_name[own] == "CA"]
-    if len(alpha) and model.altloc[alpha[0]]:
-        return int(alpha[0])
-    shared = own[model.altloc[own] == ""]
-    if len(shared):
-        return int(shared[np.argmin(KDTree(model.xyz[group]).query(model.xyz[shared])[0])])
-    lengths, nearest = map(np.asarray, tree.query(model.xyz[group]))
-    return int(refined[nearest[lengths.argmin()]])
+class Riders:
+    """The hydrogens and other conformers of refined residues. Each is fixed in the frame of three refined atoms."""
+
+    def __init__(self, model: Model, refined: np.ndarray, atoms: np.ndarray) -> None:
+        self.atoms = atoms
+        self.leaders = np.empty((0, 3), int)
+        """The atom that each keeps its distance from, and two more that set the direction."""
+        if len(atoms):
+            first = _leaders(model, refined, atoms)
+            near = refined[_nearest(model.xyz[refined], model.xyz[first], _CANDIDATES)[1]]
+            cost = np.linalg.norm(model.xyz[near] - model.xyz[first, None], axis=-1)
+            cost += 10 * (
+                np.abs(model.residue_of_atom[near] - model.residue_of_atom[first, None]) > (cost < _LONGEST_BOND)
+            )
+            rival = (model.altloc[near] != "") & (model.altloc[near] != model.altloc[atoms, None])
+            cost += 5 * (rival & ((model.altloc[first] == "") & (model.altloc[atoms] != ""))[:, None])
+            others = np.take_along_axis(near, np.argsort(cost + 100 * (near == first[:, None]), axis=1), 1)
+            self.leaders = np.column_stack([first, others[:, 0], others[:, 1 % others.shape[1]]])
+        self._start = model.xyz
+        offsets = model.xyz[atoms] - model.xyz[self.leaders[:, 0]]
+        self._local = np.einsum("fij,fj->fi", _frames(model.xyz[self.leaders]), offsets)
+
+    def follow(self, xyz: np.ndarray) -> None:
+        """Set their rows of `xyz` from those of the refined atoms."""
+        moved = (xyz[self.leaders] != self._start[self.leaders]).any((1, 2))
+        leaders = xyz[self.leaders[moved]]
+        xyz[self.atoms[moved]] = leaders[:, 0] + np.einsum("fij,fi->fj", _frames(leaders), self._local[moved])
 
 
-def _parents(model: Model, hydrogens: np.ndarray, heavy: np.ndarray) -> np.ndarray:
-    near = heavy[KDTree(model.xyz[heavy]).query(model.xyz[hydrogens], list(range(1, min(4, len(heavy)) + 1)))[1]]
-    own = model.residue_of_atom[near] == model.residue_of_atom[hydrogens, None]
-    own &= (model.altloc[near] == "") | (model.altloc[near] == model.altloc[hydrogens, None])
-    return near[np.arange(len(near)), own.argmax(1)]
+class Drifters:
+    """Whole residues that are not refined, such as waters. Each takes the median shift of the atoms around it.
+
+    A mean, or a rotation, would throw a water across its site whenever one side chain beside it turned.
+    """
+
+    def __init__(self, model: Model, refined: np.ndarray, atoms: np.ndarray) -> None:
+        self.atoms = atoms
+        _, first, self._residue = np.unique(model.residue_of_atom[atoms], return_index=True, return_inverse=True)
+        self._start, self._refined, self._first = model.xyz, refined, atoms[first]
+        self._around, self._room = np.empty((0, 1), int), np.empty(0)
+        if len(atoms):
+            lengths, near = _nearest(model.xyz[refined], model.xyz[self._first], _SURROUNDINGS)
+            self._around, self._room = refined[near], np.minimum(lengths[:, 0], _CLOSEST_CONTACT)
+        self.leaders = self._around[self._residue]
+
+    def follow(self, xyz: np.ndarray) -> None:
+        """Set their rows of `xyz` from those of the refined atoms, out of the way of any that have come too close."""
+        if not len(self.atoms):
+            return
+        places = self._start[self._first] + np.median(xyz[self._around] - self._start[self._around], axis=1)
+        tree = KDTree(xyz[self._refined], balanced_tree=False)
+        for _ in range(8):
+            lengths, nearest = map(np.asarray, tree.query(places))
+            close = lengths < self._room - 0.01
+            if not close.any():
+                break
+            stretch = self._room[close] / np.maximum(lengths[close], 0.01) - 1
+            places[close] += (places[close] - tree.data[nearest[close]]) * stretch[:, None]
+        xyz[self.atoms] = self._start[self.atoms] + (places - self._start[self._first])[self._residue]
+
+
+def followers_of(model: Model, refined: np.ndarray, fixed: np.ndarray) -> tuple[Riders, Drifters]:
+    """All the atoms of `model` but those with the indices `refined`, and those of the mask `fixed`."""
+    following = ~fixed
+    following[refined] = False
+    site = sites(model)[model.residue_of_atom]
+    attached = np.isin(site, site[refined])
+    return (
+        Riders(model, refined, np.flatnonzero(following & attached)),
+        Drifters(model, refined, np.flatnonzero(following & ~attached)),
+    )
+
+
+def _leaders(model: Model, refined: np.ndarray, atoms: np.ndarray) -> np.ndarray:
+    """A hydrogen follows its parent. A residue's other riders share one leader, so that they keep their shape."""
+    leader, site = np.arange(model.atom_count), sites(model)[model.residue_of_atom]
+    hydrogen = np.isin(model.element, HYDROGENS)
+    heavy, riding, refined_site = atoms[~hydrogen[atoms]], atoms[hydrogen[atoms]], site[refined]
+    for group in np.split(heavy, np.flatnonzero(np.diff(site[heavy])) + 1) if len(heavy) else ():
+        own = refined[slice(*np.searchsorted(refined_site, site[group[0]] + np.arange(2)))]
+        alpha, shared = own[model.atom_name[own] == "CA"], own[model.altloc[own] == ""]
+        choice = alpha if len(alpha) and model.altloc[alpha[0]] else shared if len(shared) else own
+        leader[group] = choice[_nearest(model.xyz[group], model.xyz[choice], 1)[0].argmin()]
+    if len(riding):
+        parents = np.concatenate([refined, heavy])
+        near = parents[_nearest(model.xyz[parents], model.xyz[riding], 4)[1]]
+        fits = model.residue_of_atom[near] == model.residue_of_atom[riding, None]
+        fits &= (model.altloc[near] == "") | (model.altloc[near] == model.altloc[riding, None])
+        leader[riding] = leader[near[np.arange(len(near)), fits.argmax(1)]]
+    return leader[atoms]
+
+
+def _nearest(points: np.ndarray, queries: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """Distances and indices, each (queries, count), or fewer columns if there are fewer points."""
+    lengths, indices = KDTree(points).query(queries, list(range(1, min(count, len(points)) + 1)))
+    return np.asarray(lengths), np.asarray(indices)
 
 
 def _frames(points: np.ndarray) -> np.ndarray:

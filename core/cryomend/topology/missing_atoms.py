@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from cryomend.library.amino_acids import GLYCINE, LETTERS, MAX_ATOMS
+from cryomend.library.amino_acids import GLYCINE, LETTERS, MAX_ATOMS, PROLINE
 from cryomend.library.geometry import dihedrals, placed_atoms
 from cryomend.library.rotamers import likeliest_chi
 from cryomend.library.side_chains import build_side_chains, side_chain_geometry
@@ -36,8 +36,17 @@ def completed(xyz: np.ndarray, kinds: np.ndarray, joined: np.ndarray) -> np.ndar
         psi = dihedrals(nitrogen, alpha, carbon, xyz[rows, 3]) + math.pi
         known = dihedrals(*np.moveaxis(xyz[rows[:, None, None], geometry.chi_atoms[kinds[rows]]], 2, 0))
         chi = np.where(np.isnan(known), likeliest_chi(kinds[rows], phi, psi), known)
+        ring = kinds[rows] == PROLINE
+        chi[ring, 1] = -np.copysign(chi[ring, 1], chi[ring, 0])  # the two alternate in sign round the ring
         built = build_side_chains(kinds[rows], xyz[rows, :4], chi)
-        xyz[rows] = np.where(missing[rows, :, None], built, xyz[rows])
+        # An atom that turns with a guessed χ cannot stay where it was.
+        guessed = np.logical_or.accumulate(np.isnan(known), axis=1)
+        which = geometry.chi_of_atom[kinds[rows]]
+        loose = missing[rows] | ((which >= 0) & np.take_along_axis(guessed, which, 1))
+        for slot in range(5, MAX_ATOMS):
+            stem = geometry.parents[kinds[rows], slot, 2]
+            loose[:, slot] |= (stem >= 0) & loose[np.arange(len(rows)), stem] & guessed.any(1)
+        xyz[rows] = np.where(loose[..., None], built, xyz[rows])
     return xyz
 
 

@@ -9,11 +9,12 @@ import numpy as np
 
 from cryomend.errors import InputError
 from cryomend.library.amino_acids import ATOM_NAMES, GLYCINE, MAX_ATOMS, kinds_of
+from cryomend.library.restraint_cif import HYDROGENS
 from cryomend.model.chains import BROKEN, JOINED, is_amino_acid, is_nucleotide, joined_to_next, with_joins
 from cryomend.model.model import ATOM_FIELDS, Link, Model
 from cryomend.symmetry.assembly import coinciding_copies
 from cryomend.topology.conformers import main_conformer
-from cryomend.topology.followers import Followers
+from cryomend.topology.followers import Drifters, Riders, followers_of
 from cryomend.topology.links import as_links, declared_bonds, undeclared_bonds
 from cryomend.topology.missing_atoms import completed
 
@@ -38,7 +39,7 @@ class WorkingModel:
     """The user's model with the atoms that were built."""
     source_atom: np.ndarray
     """For each atom, its index in `whole`."""
-    followers: Followers
+    followers: tuple[Riders, Drifters]
     notes: tuple[str, ...]
 
     @staticmethod
@@ -61,18 +62,18 @@ class WorkingModel:
         if whole.atom_count > model.atom_count:
             working = with_joins(working, joined_to_next(model.keep_atoms(kept)))  # new atoms make no new bonds
             notes = (f"Built {whole.atom_count - model.atom_count:,} atoms that amino acids lacked.",)
-        return WorkingModel(working, residues, whole, atoms, Followers.of(whole, atoms, _on_axes(whole)), notes)
+        return WorkingModel(working, residues, whole, atoms, followers_of(whole, atoms, _on_axes(whole)), notes)
 
     def restore(self, xyz: np.ndarray, b: np.ndarray | None = None) -> Model:
         """The user's model, with the working model's atoms at `xyz` and the rest following them."""
         all_xyz, all_b = self.whole.xyz.copy(), self.whole.b.copy()
         all_xyz[self.source_atom] = xyz
         all_b[self.source_atom] = self.model.b if b is None else b
-        atoms, leaders = self.followers.atoms, self.followers.leaders
-        moved = (all_xyz[leaders] != self.whole.xyz[leaders]).any((1, 2))
-        all_xyz[atoms[moved]] = self.followers.positions(all_xyz)[moved]
-        refitted = all_b[leaders[:, 0]] != self.whole.b[leaders[:, 0]]
-        all_b[atoms[refitted]] = all_b[leaders[refitted, 0]]
+        for group in self.followers:
+            group.follow(all_xyz)
+            leader = group.leaders[:, 0]
+            refitted = all_b[leader] != self.whole.b[leader]
+            all_b[group.atoms[refitted]] = all_b[leader[refitted]]
         return replace(self.whole, xyz=all_xyz, b=all_b)
 
 
@@ -92,7 +93,7 @@ def _with_current_names(model: Model) -> Model:
 
 def _refined_atoms(model: Model) -> tuple[np.ndarray, tuple[Link, ...], tuple[Link, ...]]:
     """A mask of the atoms to refine, all the links between them, and those of the links that the header lacks."""
-    kept = main_conformer(model) & ~np.isin(model.element, ("H", "D"))
+    kept = main_conformer(model) & ~np.isin(model.element, HYDROGENS)
     has_alpha = np.bincount(model.residue_of_atom[kept & (model.atom_name == "CA")], minlength=model.residue_count) > 0
     kept &= (has_alpha | (kinds_of(model.residue_name) < 0))[model.residue_of_atom]
     water = np.isin(model.residue_name, _WATERS)[model.residue_of_atom]
