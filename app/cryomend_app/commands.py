@@ -16,6 +16,8 @@ from cryomend_app.panels.widgets import icon, tip
 
 class Commands(QObject):
     about_to_run = pyqtSignal()
+    field_entered = pyqtSignal()
+    """The focus should leave the field, or the next single-letter key would be typed into it."""
 
     def __init__(self, window: QWidget, refused: Callable[[CryomendError, Callable[[], Any]], None]) -> None:
         """`refused` hears of a command that could not run, with the means to try it again."""
@@ -104,5 +106,5 @@ class Commands(QObject):
             ):
                 event.accept()
         elif event.type() == QEvent.Type.KeyRelease and field and enter:
-            self._window.setFocus()  # back to the view, or the next single-letter key would be typed into the field
+            self.field_entered.emit()
         return False

@@ -27,7 +27,6 @@ from cryomend_app.panels.contents import ContentsPanel
 from cryomend_app.panels.curves import CurvesPanel
 from cryomend_app.panels.jobs import JobsPanel
 from cryomend_app.panels.notice_bar import NoticeBar
-from cryomend_app.panels.offers import OffersCard
 from cryomend_app.panels.refine import RefinePanel
 from cryomend_app.panels.results import ResultsPanel
 from cryomend_app.panels.segments import SegmentsPanel
@@ -101,7 +100,6 @@ class MainWindow(QMainWindow):
         self.jobs_panel = JobsPanel(self.jobs, self.theme)
         self.log = QPlainTextEdit()
         self.log.setReadOnly(True)
-        self.offers = OffersCard(self.view, self.repairs, commands)
         self.workspace = Workspace(
             holding(column(self.contents, self.refine_panel, None, spacing=14, margin=10)),
             self.view,
@@ -122,7 +120,6 @@ class MainWindow(QMainWindow):
             status.addWidget(self._hint)
             status.setSizeGripEnabled(False)
             self.notices.hinted.connect(lambda text: status.showMessage(text, 0 if text.endswith("…") else 6000))
-        self.setFocusProxy(self.view)
 
     def _connect(self) -> None:
         document, repairs, jobs, attempt = self.document, self.repairs, self.jobs, self.commands.attempt
@@ -133,6 +130,7 @@ class MainWindow(QMainWindow):
             signal.connect(self._refresh)
         document.replaced.connect(self.notice_bar.dismiss_all)
         document.selection_changed.connect(repairs.prepare)
+        self.commands.field_entered.connect(self.view.setFocus)
         self.commands.about_to_run.connect(self.refine_panel.take_fields)
         self.opener.opened.connect(partial(self.view.show_all, turn=True))
         self.opener.voxel_size_needed.connect(self._ask_voxel_size_for)
@@ -144,6 +142,8 @@ class MainWindow(QMainWindow):
         )
         jobs.scored.connect(self.scoring.take)
         jobs.moved_far.connect(self.view.show_all)
+        self.segments.offers.appeared.connect(partial(self.workspace.open_page, "Segments"))
+        self.segments.offers.finished.connect(self.view.setFocus)
         self.sequence.chosen.connect(self.view.show_selection)
         self.pointer.contoured.connect(self.maps.step_level)
         self.pointer.pulled.connect(lambda atom, xyz: attempt(partial(self._pull, atom, xyz)))

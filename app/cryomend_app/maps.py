@@ -11,7 +11,7 @@ from cryomend_app.document.open_map import ROLE_NAMES, OpenMap, Role
 from cryomend_app.document.settings import RADIUS_RANGE, MapStyle
 from cryomend_app.notices import Notices
 
-COLOURS = ("#8fb0d6", "#d9b36c", "#b79ad9", "#6fc2b5", "#d98f9f", "#a9b3bf")
+COLOURS = ("#9dbbe0", "#d9b36c", "#b79ad9", "#6fc2b5", "#d98f9f", "#a9b3bf")
 DIFFERENCE_COLOUR = "#2fbf71"
 LEVEL_STEP = 0.06
 """Of the level's height over the mean, so that a step looks the same whatever the map's scale and box."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from cryomend.errors import InputError
+from cryomend.model.model import Model
 from cryomend.model.selection import select_residues
 from cryomend_app.document.document import Document
 from cryomend_app.document.residues import central_atoms, residue_text
@@ -15,8 +16,10 @@ from cryomend_app.scene.view import View
 class Navigation:
     def __init__(self, document: Document, view: View, notices: Notices) -> None:
         self._document, self._view, self._notices = document, view, notices
+        self._selected_in: Model | None = None
 
     def go_to(self, first: int, last: int) -> None:
+        self._selected_in = self._document.model
         self._document.select_range(first, last)
         self._view.show_selection()
 
@@ -50,6 +53,9 @@ class Navigation:
         if not problems:
             self._notices.hinted.emit("No segment is left to inspect.")
             return
-        here = next((i for i, each in enumerate(problems) if selection[each.first : each.last + 1].any()), None)
-        problem = problems[0 if here is None else (here + step) % len(problems)]
+        here = [index for index, each in enumerate(problems) if selection[each.first : each.last + 1].any()]
+        if here and self._selected_in is self._document.model:
+            problem = problems[(here[0] + step) % len(problems)]
+        else:  # a repair has reordered the list
+            problem = problems[min(range(len(problems)), key=lambda index: index in here)]
         self.go_to(problem.first, problem.last)

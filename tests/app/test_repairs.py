@@ -68,7 +68,7 @@ def test_a_rebuild_is_compared_rejected_accepted_rescored_and_undone(user, files
     fit = document.scores.figures["cc_mask"]
     user.press("N", "R")
     user.settle()
-    assert user.window.offers.list.topLevelItemCount() >= 2 and user.window.repairs.offers[0].better
+    assert user.window.segments.offers.list.topLevelItemCount() >= 2 and user.window.repairs.offers[0].better
     new = user.picture()
     assert user.share_like(user.window.theme.ghost, new) > 0 and document.model is start
     user.press("O")
@@ -76,7 +76,7 @@ def test_a_rebuild_is_compared_rejected_accepted_rescored_and_undone(user, files
     user.press("Down")
     assert (user.picture() == new).all()
     user.press("Esc")
-    assert document.shown is start and not user.window.offers.isVisible()
+    assert document.shown is start and not user.window.segments.offers.isVisible()
 
     user.click(user.window.segments.buttons["rebuild"])
     user.settle()
@@ -116,7 +116,7 @@ def test_relaxing_brings_a_nudged_segment_back(user, files, protein, resolution)
     user.select("A:12-15")
     user.press("X")
     user.settle()
-    user.click(user.window.offers.accept)
+    user.click(user.window.segments.offers.accept)
     assert errors(user.document.model, protein)[user.document.selection].max() < 0.5
 
 

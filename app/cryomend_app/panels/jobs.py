@@ -32,7 +32,6 @@ class JobsPanel(QWidget):
         self._layout.setContentsMargins(8, 6, 8, 6)
         self._layout.setStretch(0, 3)
         self.setLayout(self._layout)
-        self.setFocusProxy(self.list)
         jobs.changed.connect(self.refresh)
 
     def showEvent(self, _: QShowEvent | None) -> None:
@@ -70,6 +69,8 @@ class JobsPanel(QWidget):
         self.stop.setEnabled(job is not None and job.status in ("Waiting", "Running"))
         if self.plot and self.isVisible():
             self.plot.begin(self.theme)
+            self.plot.setYRange(0, 1.1, padding=0)
+            self.plot.getAxis("left").setTicks([[(value, f"{value:g}") for value in (0, 0.5, 1)]])
             if job := self._jobs.running if job and job.status == "Waiting" else job:
                 self.plot.curve([x for x, _ in job.curve], [y for _, y in job.curve], self.theme.accent, dots=True)
 

@@ -1,22 +1,26 @@
-"""The card over the view that lists a repair's alternatives."""
+"""A repair's alternatives, which take the place of the repair buttons while they are on offer."""
 
 from __future__ import annotations
 
-from PyQt6.QtCore import QEvent, QObject, Qt
-from PyQt6.QtWidgets import QFrame, QProgressBar, QTreeWidgetItem, QWidget
+from PyQt6.QtCore import Qt, pyqtSignal
+from PyQt6.QtWidgets import QProgressBar, QTreeWidgetItem, QWidget
 
 from cryomend_app.commands import Commands
 from cryomend_app.panels.widgets import ElidedLabel, action_button, column, label, row, table, tip
+from cryomend_app.work.bench import Offer
 from cryomend_app.work.repairs import OLD, Repairs
 
 MOST_ROWS = 5
 
 
-class OffersCard(QFrame):
-    def __init__(self, view: QWidget, repairs: Repairs, commands: Commands) -> None:
-        super().__init__(view)
-        self.setObjectName("card")
-        self._view, self._repairs, self._listed = view, repairs, None
+class OffersPanel(QWidget):
+    appeared = pyqtSignal()
+    finished = pyqtSignal()
+
+    def __init__(self, repairs: Repairs, commands: Commands) -> None:
+        super().__init__()
+        self._repairs = repairs
+        self._listed: list[Offer] = []
         self._title, self._remark, self._busy = ElidedLabel(kind="strong"), label(kind="muted"), QProgressBar()
         self._busy.setRange(0, 0)
         self.list = table("Alternative", "Gain")
@@ -36,29 +40,22 @@ class OffersCard(QFrame):
                 self._remark,
                 row(self.accept, self._flip, self.reject, spacing=4),
                 spacing=5,
-                margin=8,
+                margin=0,
             )
         )
-        self.setFixedWidth(19 * self.fontMetrics().height())
-        view.installEventFilter(self)
         repairs.changed.connect(self._refresh)
         self.hide()
-
-    def eventFilter(self, _: QObject | None, event: QEvent | None) -> bool:
-        if event and event.type() == QEvent.Type.Resize:
-            self._place()
-        return False
 
     def _refresh(self) -> None:
         repairs, offers = self._repairs, self._repairs.offers
         if not offers and self.list.hasFocus():
-            self._view.setFocus()
+            self.finished.emit()
         self._title.setText(repairs.title)
         self._busy.setVisible(not offers)
         self.list.setVisible(bool(offers))
         self.list.blockSignals(True)
         if offers is not self._listed:
-            self._listed = offers  # type: ignore[assignment]
+            self._listed = offers
             self.list.clear()
             for name, gain in [
                 ("As it is", ""),
@@ -79,12 +76,7 @@ class OffersCard(QFrame):
         for each in (self.accept, self._flip):
             each.setVisible(bool(offers))
         self.setVisible(bool(offers) or repairs.searching)
+        if self.isVisibleTo(self.parentWidget()) and not self.isVisible():
+            self.appeared.emit()
         if appears:
             self.list.setFocus()
-        self._place()
-
-    def _place(self) -> None:
-        if layout := self.layout():
-            layout.activate()
-        self.resize(self.width(), self.sizeHint().height())
-        self.move(self._view.width() - self.width() - 10, self._view.height() - self.height() - 10)

@@ -26,7 +26,6 @@ class ResultsPanel(QWidget):
         self.use = button("Use", lambda: document.use(document.results[self._row]), tooltip="Make it the present model")
         self.export = button("Export…", lambda: exports.model(document.results[self._row].model))
         self.setLayout(column(self.list, self._about, row(self.overlay, self.use, self.export), margin=10))
-        self.setFocusProxy(self.list)
         document.changed.connect(self._refresh)
         self._describe()
 

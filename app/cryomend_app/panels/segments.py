@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 from PyQt6.QtCore import QItemSelectionModel, QModelIndex, QRect, QRectF, QSize, Qt
-from PyQt6.QtGui import QColor, QFont, QKeyEvent, QPainter
+from PyQt6.QtGui import QColor, QFont, QKeyEvent, QPainter, QPaintEvent
 from PyQt6.QtWidgets import (
     QGridLayout,
     QListWidget,
@@ -22,8 +22,9 @@ from cryomend_app.commands import Commands
 from cryomend_app.document.document import Document
 from cryomend_app.document.residues import range_text
 from cryomend_app.navigation import Navigation
+from cryomend_app.panels.offers import OffersPanel
 from cryomend_app.panels.quality import QualityPanel
-from cryomend_app.panels.widgets import ElidedLabel, action_button, column, label, row, tip
+from cryomend_app.panels.widgets import ElidedLabel, action_button, column, holding, label, row, tip
 from cryomend_app.scene.colours import Scale
 from cryomend_app.work.repairs import REPAIRS, Repairs
 from cryomend_app.work.scoring import Scoring
@@ -63,7 +64,6 @@ class SegmentsPanel(QWidget):
         self.list.setResizeMode(QListWidget.ResizeMode.Adjust)
         self.list.itemSelectionChanged.connect(self._go)
         self.list.clicked.connect(self._go)
-        self.setFocusProxy(self.list)
 
         self._selected = ElidedLabel(kind="heading")
         self.suggested = action_button(commands["suggested"], "", "primary")
@@ -79,9 +79,12 @@ class SegmentsPanel(QWidget):
         for place, each in enumerate(self.buttons.values()):
             grid.addWidget(each, *divmod(place, 2))
         heading = row(self._heading, None, action_button(commands["next problem"], "Next (N)", "link"))
-        layout = column(
-            self.quality, heading, self.list, self.status, self._selected, self.suggested, grid, spacing=5, margin=10
+        self.offers, tools = (
+            OffersPanel(repairs, commands),
+            holding(column(self._selected, self.suggested, grid, spacing=5)),
         )
+        repairs.changed.connect(lambda: tools.setVisible(not repairs.offers and not repairs.searching))
+        layout = column(self.quality, heading, self.list, self.status, tools, self.offers, spacing=5, margin=10)
         layout.setStretch(2, 1)
         self.setLayout(layout)
         document.changed.connect(self._refresh)
@@ -102,11 +105,14 @@ class SegmentsPanel(QWidget):
 
         count = sum(each.probability is not None for each in self.rows)
         self._heading.setText("Segments to inspect" + (f" ({count})" if document.scores else ""))
-        advice = "Much of the model looks wrong: Refine first." if document.mostly_wrong() else ""
+        advice = "Much looks wrong: press Refine first." if document.mostly_wrong() else ""
         self.status.setText(
-            self._scoring.status or ("Nothing looks wrong." if document.scores and not count else advice)
+            self._scoring.status or ("No segment looks wrong." if document.scores and not count else advice)
         )
-        self.status.setVisible(bool(self.status.text()))
+        self.status.setVisible(bool(self.status.text() and self.rows))
+        if self.list.placeholder != self.status.text() and (viewport := self.list.viewport()):
+            self.list.placeholder = self.status.text()
+            viewport.update()
         chosen = (
             model
             and document.selection.any()
@@ -146,6 +152,19 @@ class SegmentsPanel(QWidget):
 
 
 class _List(QListWidget):
+    placeholder = ""
+
+    def paintEvent(self, event: QPaintEvent | None) -> None:
+        super().paintEvent(event)
+        if not self.count() and (viewport := self.viewport()):
+            with QPainter(viewport) as painter:
+                painter.setPen(self.palette().placeholderText().color())
+                painter.drawText(
+                    viewport.rect().adjusted(16, 0, -16, 0),
+                    Align.AlignCenter | Qt.TextFlag.TextWordWrap,
+                    self.placeholder,
+                )
+
     def keyPressEvent(self, event: QKeyEvent | None) -> None:
         """Qt would skip the first row, which it makes current on focus without selecting it."""
         if event and event.key() == Qt.Key.Key_Down and not self.selectedItems():

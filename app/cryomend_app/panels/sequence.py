@@ -95,6 +95,8 @@ class SequencePanel(QWidget):
             self._residues = np.flatnonzero(~np.isin(model.residue_name, WATERS)) if model else np.zeros(0, int)
             order = sorted(TRACKS, key=lambda name: name not in ("correlation", "error", document.look.colouring))
             self._tracks = {name: found for name in order if model and (found := track(document, model, name))}
+            if "movement" in self._tracks and not self._tracks["movement"][0].any():
+                del self._tracks["movement"]
             self._scroll_to(self._first)
 
     def _reveal_selection(self) -> None:
@@ -152,6 +154,7 @@ class SequencePanel(QWidget):
 
     def resizeEvent(self, _: QResizeEvent | None) -> None:
         self._scroll_to(self._first)
+        self._reveal_selection()
 
     def event(self, event: QEvent | None) -> bool:
         if isinstance(event, QHelpEvent) and len(self._residues) and (model := self._document.model):

@@ -45,7 +45,7 @@ class Workspace(QSplitter):
         for tabs in (self._right, self._below):
             if tabs.indexOf(self._pages[name]) >= 0:
                 tabs.setCurrentWidget(self._pages[name])
-        self._pages[name].setFocus()
+        getattr(self._pages[name], "list", self._pages[name]).setFocus()
 
     def toggle_panels(self) -> None:
         self.remember_layout()

@@ -53,6 +53,12 @@ class Scale:
         return np.where(np.isfinite(values)[:, None], mixed, NO_VALUE).astype(np.uint8)
 
 
+@dataclass(frozen=True, eq=False)
+class Swatches:
+    title: str
+    colours: dict[str, np.ndarray]
+
+
 def track(document: Document, model: Model, colouring: Colouring) -> tuple[np.ndarray, Scale] | None:
     """A value for each residue of `model` and the scale to show it on, or None if there are no such values yet."""
     title, scores = COLOURING_NAMES[colouring] + UNITS.get(colouring, ""), document.scores
@@ -73,11 +79,14 @@ def track(document: Document, model: Model, colouring: Colouring) -> tuple[np.nd
     return values, Scale(title, good, good - 0.4)
 
 
-def chain_colours(model: Model) -> tuple[np.ndarray, dict[str, np.ndarray]]:
-    """A colour for each residue, and each chain's."""
+def chain_colours(model: Model) -> tuple[np.ndarray, Swatches]:
+    """A colour for each residue, and the key to them."""
     names, first, which = np.unique(model.chain, return_index=True, return_inverse=True)
     colours = CHAINS[np.argsort(np.argsort(first)) % len(CHAINS)]
-    return colours[which], {str(names[index]): colours[index] for index in np.argsort(first)}
+    title = "Chain" if len(names) <= len(CHAINS) else f"Chain (first {len(CHAINS)} of {len(names)})"
+    return colours[which], Swatches(
+        title, {str(names[index]): colours[index] for index in np.argsort(first)[: len(CHAINS)]}
+    )
 
 
 def by_element(elements: np.ndarray, carbon: np.ndarray) -> np.ndarray:

@@ -20,7 +20,7 @@ from cryomend_app.scene.stage import DRAFT, Stage, plain
 MISSING, SURPLUS = "#2fbf71", "#e24ac4"
 FINISHES: dict[str, Finish] = {"glass": "glass", "mesh": "wire", "solid": "solid"}
 OPACITY = {"glass": 0.42, "wire": 0.9, "solid": 1.0}
-FAR_OPACITY = {"glass": 0.3, "wire": 0.35, "solid": 1.0}
+FAR_OPACITY = {"glass": 0.34, "wire": 0.35, "solid": 1.0}
 OUTSIDE_SPOTLIGHT = 0.3
 SPACING = {"glass": 0.45, "wire": 0.6, "solid": 0.45}
 
@@ -109,7 +109,8 @@ def _spotlight(xyz: np.ndarray, centre: np.ndarray, radius: float) -> DensityMap
         return None
     empty = np.ones((size,) * 3, bool)
     empty[tuple(voxels.T)] = False
-    strength = np.interp(ndimage.distance_transform_edt(empty), (2.2, 4.2), (1.0, OUTSIDE_SPOTLIGHT))
+    outside = OUTSIDE_SPOTLIGHT * (2 if len(xyz) < 32 else 1)  # round a single residue, the surroundings matter as much
+    strength = np.interp(ndimage.distance_transform_edt(empty), (2.2, 4.2), (1.0, outside))
     return DensityMap(strength.astype(np.float32), np.ones(3), origin)
 
 

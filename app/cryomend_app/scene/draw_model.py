@@ -5,21 +5,27 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.ndimage import binary_dilation
 
 from cryomend.model.model import Model
 from cryomend_app.document.document import Document
 from cryomend_app.document.residues import WATERS, carried, movement
 from cryomend_app.scene.cartoon import DRAFT_DETAIL, Trace, cartoon_mesh, detail_for
-from cryomend_app.scene.colours import NO_VALUE, Scale, by_element, chain_colours, rgb, track
+from cryomend_app.scene.colours import NO_VALUE, Scale, Swatches, by_element, chain_colours, rgb, track
 from cryomend_app.scene.mesh import LEAN, Mesh
 from cryomend_app.scene.stage import DRAFT, Stage, plain
 from cryomend_app.scene.sticks import stick_mesh
 from cryomend_app.theme import Theme
 
-THIN, THICK, GHOST = 0.12, 0.2, 0.07
+THIN, THICK, GHOST, FAR = 0.12, 0.2, 0.085, 0.28
 """Radii of sticks, in ångströms."""
-BYSTANDERS = 0.55
-"""How far the carbons round a selection fade to grey in a close-up."""
+BYSTANDERS = 0.5
+"""How far the rest fades into the background in a close-up of a selection."""
+CROWD = 12
+"""Round a selection of more residues than this, its neighbours' sticks would hide more than they show."""
+MOVED, FLANKS = 0.7, 8
+"""A repair is drawn as new where it moves the chain this many ångströms, this many residues past the selection."""
+MOST_SELECTED = 100
 MOST_STICK_ATOMS = 20_000
 MOST_MATE_RESIDUES = 60_000
 
@@ -40,7 +46,7 @@ class Drawn:
 
     model: Model
     atoms: np.ndarray
-    key: Scale | dict[str, np.ndarray]
+    key: Scale | Swatches
     values: np.ndarray | None
     """What each residue's colour stands for."""
 
@@ -59,16 +65,22 @@ def draw_model(
     selected = carried(document.selection, document.model, model, False)
     in_ribbon = carried(cartoon.in_ribbon, cartoon.model, model, False)
     focus = centre if look.close_up else None
+    changed = _changed(document)
+    if changed is not None:
+        selected |= changed & binary_dilation(selected, iterations=FLANKS)
+        colours = np.where(selected[:, None], rgb(theme.offer), colours)
+        key, values = Swatches("Repair", {"New": rgb(theme.offer)[0], "Old": rgb(theme.ghost)[0]}), None
     as_sticks = stage.now("which sticks", _stick_residues, model, in_ribbon, look.drawing, focus, radius, selected)
     atoms = np.flatnonzero(as_sticks[model.residue_of_atom] & (model.element != "H"))
-    bold = selected[model.residue_of_atom[atoms]]
-    radii = np.where(bold | ~in_ribbon[model.residue_of_atom[atoms]], THICK, THIN) if look.close_up else 0.28
-    sticks = stage.now("sticks", stick_mesh, model, atoms, radii)
-    if look.close_up and selected.any():
-        colours = np.where(selected[:, None], colours, _mixed(colours, rgb(theme.muted), BYSTANDERS))
-    stage.draw(("sticks",), "solid", sticks, _stick_colours, model, atoms, colours)
-    edge = stage.now("selected sticks", _outline, sticks, model, selected, 0.7 * outline)
-    stage.draw(("selected sticks",), "outline", edge, plain, rgb(theme.selected)[0])
+    bold = (selected | ~in_ribbon)[model.residue_of_atom[atoms]]
+    sticks = stage.now("sticks", stick_mesh, model, atoms, np.where(bold, THICK, THIN) if look.close_up else FAR)
+    faded = (~selected & look.close_up & selected.any()) * (BYSTANDERS if selected.sum() > 1 else BYSTANDERS / 2)
+    backdrop = _mixed(rgb(theme.view), rgb(theme.muted), 0.3)
+    stage.draw(("sticks",), "solid", sticks, _stick_colours, model, atoms, colours, faded, backdrop)
+    colours = _mixed(colours, backdrop, faded[:, None])
+    if changed is None:
+        edge = stage.now("selected sticks", _outline, sticks, model, selected, 0.55 * outline)
+        stage.draw(("selected sticks",), "outline", edge, plain, rgb(theme.selected)[0])
 
     _draw_ribbons(stage, document, theme, cartoon, ~as_sticks, colours, outline)
     _draw_comparison(stage, document, theme, as_sticks)
@@ -83,9 +95,14 @@ def draw_model(
     return Drawn(model, np.union1d(atoms, guides), key, values)
 
 
-def _residue_colours(
-    document: Document, model: Model
-) -> tuple[np.ndarray, Scale | dict[str, np.ndarray], np.ndarray | None]:
+def _changed(document: Document) -> np.ndarray | None:
+    """The residues that a repair on offer, or a pull, has moved or built."""
+    if not document.model or not document.preview or document.preview is document.model:
+        return None
+    return ~(movement(document.model, document.preview) < MOVED)
+
+
+def _residue_colours(document: Document, model: Model) -> tuple[np.ndarray, Scale | Swatches, np.ndarray | None]:
     """By chain until the chosen scores are there, and by movement while a job changes the model under them."""
     colouring = document.look.colouring
     if model is document.live and colouring in ("correlation", "error", "qscore"):
@@ -133,7 +150,8 @@ def _draw_comparison(stage: Stage, document: Document, theme: Theme, as_sticks: 
         return
     close = carried(as_sticks, document.shown, other, False)
     if document.preview:
-        close &= ~(movement(document.shown, other) < 0.4) | document.selection
+        moved = ~(movement(document.shown, other) < MOVED)
+        close &= moved & binary_dilation(document.selection, iterations=FLANKS) | document.selection
     elif cartoon := stage.soon("overlay", _cartoon, other, True):
         mesh = stage.now(
             "overlay ribbon", _of_residues, cartoon.mesh, cartoon.model, ~carried(close, other, cartoon.model, False)
@@ -171,8 +189,9 @@ def _stick_residues(
     if drawing == "sticks":
         wanted = np.ones(model.residue_count, bool)
     elif drawing == "automatic" and centre is not None:
-        wanted |= selected if selected.sum() <= 60 else False
-        wanted[model.residue_of_atom[((model.xyz - centre) ** 2).sum(axis=1) < (0.8 * radius) ** 2]] = True
+        wanted |= selected & (selected.sum() <= MOST_SELECTED)
+        if not CROWD < selected.sum() <= MOST_SELECTED:
+            wanted[model.residue_of_atom[((model.xyz - centre) ** 2).sum(axis=1) < (0.8 * radius) ** 2]] = True
     sizes = np.diff(model.residue_start) * wanted
     if sizes.sum() > MOST_STICK_ATOMS:
         middle = model.xyz.mean(axis=0) if centre is None else centre
@@ -181,7 +200,7 @@ def _stick_residues(
     return wanted
 
 
-def _mixed(colours: np.ndarray, other: np.ndarray, share: float) -> np.ndarray:
+def _mixed(colours: np.ndarray, other: np.ndarray, share: float | np.ndarray) -> np.ndarray:
     return ((1 - share) * colours + share * other).astype(np.uint8)
 
 
@@ -206,6 +225,9 @@ def _ribbon_colours(mesh: Mesh, cartoon: Cartoon, residue_colours: np.ndarray) -
     return shades.take((cartoon.model.residue_of_atom * len(lean) + LEAN).take(mesh.owner) + mesh.lean, axis=0)
 
 
-def _stick_colours(mesh: Mesh, model: Model, atoms: np.ndarray, residue_colours: np.ndarray) -> np.ndarray:
-    colours = by_element(model.element[atoms], residue_colours[model.residue_of_atom[atoms]])
+def _stick_colours(
+    mesh: Mesh, model: Model, atoms: np.ndarray, residue_colours: np.ndarray, faded: np.ndarray, backdrop: np.ndarray
+) -> np.ndarray:
+    residues = model.residue_of_atom[atoms]
+    colours = _mixed(by_element(model.element[atoms], residue_colours[residues]), backdrop, faded[residues, None])
     return colours[np.searchsorted(atoms, mesh.owner)]

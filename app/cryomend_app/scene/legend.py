@@ -7,10 +7,8 @@ from PyQt6.QtCore import QRectF, Qt
 from PyQt6.QtGui import QColor, QLinearGradient, QPainter, QPaintEvent
 from PyQt6.QtWidgets import QWidget
 
-from cryomend_app.scene.colours import RAMP, Scale
+from cryomend_app.scene.colours import RAMP, Scale, Swatches
 from cryomend_app.theme import Theme
-
-MOST_CHAINS = 8
 
 
 class Legend(QWidget):
@@ -18,11 +16,11 @@ class Legend(QWidget):
         super().__init__(parent)
         self.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
         self.theme = theme
-        self.key: Scale | dict[str, np.ndarray] | None = None
+        self.key: Scale | Swatches | None = None
         line = self.fontMetrics().height()
         self.setFixedSize(13 * line, 3 * line + 14)
 
-    def show_key(self, key: Scale | dict[str, np.ndarray] | None, theme: Theme) -> None:
+    def show_key(self, key: Scale | Swatches | None, theme: Theme) -> None:
         self.key, self.theme = key, theme
         self.setVisible(key is not None)
         self.update()
@@ -45,7 +43,7 @@ class Legend(QWidget):
         bar = QRectF(10, line + 10, self.width() - 20, line - 6)
         below = QRectF(bar.left(), bar.bottom() + 2, bar.width(), line)
         if isinstance(self.key, Scale):
-            title, ends = self.key.title, sorted((self.key.good, self.key.bad))
+            ends = sorted((self.key.good, self.key.bad))
             gradient = QLinearGradient(bar.topLeft(), bar.topRight())
             for index, colour in enumerate(RAMP if self.key.good < self.key.bad else RAMP[::-1]):
                 gradient.setColorAt(index / (len(RAMP) - 1), QColor(*colour.tolist()))
@@ -57,13 +55,11 @@ class Legend(QWidget):
             ):
                 painter.drawText(below, side, f"{round(value, 2) + 0:g}")
         else:
-            chains = list(self.key.items())[:MOST_CHAINS]
-            title = "Chain" if len(self.key) <= MOST_CHAINS else f"Chain (first {MOST_CHAINS} of {len(self.key)})"
-            width = bar.width() / max(len(chains), 4)
+            width = bar.width() / max(len(self.key.colours), 2)
             painter.setPen(QColor(self.theme.muted))
-            for index, (name, colour) in enumerate(chains):
+            for index, (name, colour) in enumerate(self.key.colours.items()):
                 left = bar.left() + index * width
                 painter.fillRect(QRectF(left, bar.top(), width - 3, bar.height()), QColor(*colour.tolist()))
                 painter.drawText(QRectF(left, below.top(), width - 3, line), align.AlignHCenter, name)
         painter.setPen(QColor(self.theme.text))
-        painter.drawText(QRectF(10, 5, bar.width(), line), align.AlignLeft, title)
+        painter.drawText(QRectF(10, 5, bar.width(), line), align.AlignLeft, self.key.title)

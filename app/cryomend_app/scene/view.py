@@ -166,7 +166,7 @@ class View(QWidget):
 
     def centre_on(self, point: np.ndarray) -> None:
         camera = self.destination
-        if not self.document.look.close_up:
+        if self._reach or not self.document.look.close_up:
             camera, self._reach = replace(camera, zoom=9.0, slab=7.0), 0.0
             self.document.set_look(close_up=True)
         self.fly_to(replace(camera, centre=point))

@@ -43,6 +43,8 @@ class Job:
     seconds: float = 0.0
     curve: list[tuple[float, float]] = field(default_factory=list)
     """Seconds, and the correlation reached by then."""
+    history: list[tuple[float, float]] = field(default_factory=list)
+    """Seconds, and the share done by then."""
     start: Model | None = None
     best: Model | None = None
     started_at: float = 0.0
@@ -53,9 +55,14 @@ class Job:
 
     @property
     def seconds_left(self) -> float | None:
-        if self.status != "Running" or self.fraction < 0.05 or self.seconds < 1:
+        if self.status != "Running" or self.fraction < 0.05:
             return None
-        return max(1.0, self.seconds / self.fraction - (time.monotonic() - self.started_at))
+        # The rate of the latter part alone, since the first may have gone on compiling.
+        seconds, fraction = next(point for point in self.history if point[1] >= self.fraction / 3)
+        if fraction >= self.fraction:
+            return None
+        ends_at = self.seconds + (1 - self.fraction) * (self.seconds - seconds) / (self.fraction - fraction)
+        return max(1.0, ends_at - (time.monotonic() - self.started_at))
 
 
 class JobQueue(QObject):
@@ -132,6 +139,8 @@ class JobQueue(QObject):
             )
             job.saw_test_map = "full_map_pass" in job.keywords or (self._document.state.saw_test_map and not job.source)
             self._spell(job)
+            if (scores := self._document.scores) and scores.model is job.start and not job.source:
+                job.curve.append((0.0, scores.figures["cc_mask"]))
             self.running = job
             arguments = (job.kind, job.source or job.start, job.target, job.keywords, job.runners_up)
             self._task = Task(
@@ -146,6 +155,7 @@ class JobQueue(QObject):
 
     def _update(self, job: Job, update: Update) -> None:
         job.stage, job.fraction, job.seconds = update.stage, update.fraction, time.monotonic() - job.started_at
+        job.history.append((job.seconds, job.fraction))
         if update.correlation is not None:
             job.curve.append((job.seconds, update.correlation))
         if update.model is not None and job.kind != "validate":
@@ -157,6 +167,8 @@ class JobQueue(QObject):
     def _done(self, job: Job, finished: tasks.Finished) -> None:
         for line in (finished.summary, *finished.notes):
             self._notices.logged.emit(line)
+        if "cc_mask" in finished.figures:
+            job.curve.append((time.monotonic() - job.started_at, finished.figures["cc_mask"]))
         if finished.scores:
             assert job.start
             self.scored.emit(job.target, finished.scores.of(job.start))

@@ -187,6 +187,8 @@ class Repairs(QObject):
             target = Target.of(self._document)
             self.reject()
             self._base, self._released = self._document.model, False
+            assert self._base
+            self._document.select_range(*[int(self._base.residue_of_atom[atom])] * 2)
             self._pull = (atom, xyz, target)
             self._send_pull(begin=True)
             self.changed.emit()

@@ -9,13 +9,14 @@ from PyQt6.QtCore import QObject, pyqtSignal
 
 from cryomend.errors import InputError
 from cryomend.model.model import Model
+from cryomend.progress import Update
 from cryomend_app.background import single_shot
 from cryomend_app.document.document import Document
 from cryomend_app.document.scores import Scores
 from cryomend_app.notices import Notices
 from cryomend_app.preferences import Preferences
 from cryomend_app.work import tasks
-from cryomend_app.work.server import Failure
+from cryomend_app.work.server import COMPILING, Failure
 from cryomend_app.work.target import Target
 from cryomend_app.work.worker import Task, Worker
 
@@ -108,7 +109,11 @@ class Scoring(QObject):
         self._set_status("Looking for better registers and loops…" if deep else "Scoring…")
         earlier = self._document.scores.sealed if self._document.scores and not deep else None
         arguments = (*self._subject, earlier, deep, self._preferences.threads)
-        self._task = self.worker.submit(Task(tasks.score, arguments, self._done, self._failed))
+        self._task = self.worker.submit(Task(tasks.score, arguments, self._done, self._failed, self._updated))
+
+    def _updated(self, update: Update) -> None:
+        if update.stage == COMPILING:
+            self._set_status(f"{COMPILING}…")
 
     def _done(self, found: tasks.Scored) -> None:
         assert self._subject

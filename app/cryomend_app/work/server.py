@@ -15,6 +15,7 @@ from cryomend.errors import Cancelled, CryomendError
 from cryomend.progress import Progress, Update
 
 STOP = "stop"
+COMPILING = "Compiling (first run only)"
 UPDATE_INTERVAL = 0.1
 
 
@@ -30,10 +31,17 @@ def serve(connection: Connection) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl+C in the terminal is the window's to handle
     tasks: queue.SimpleQueue = queue.SimpleQueue()
     threading.Thread(target=_listen, args=(connection, tasks), daemon=True).start()
+    from numba.core.event import install_listener  # not at the top: the window imports this module too
+
+    from cryomend.cli.display import CompileNotice
+
     while True:
         (function, arguments), stop = tasks.get()
+        reporter = _Reporter(connection)
         try:
-            connection.send(function(Progress(_Reporter(connection), stop), *arguments))
+            with install_listener("numba:compile", CompileNotice(reporter.compiling)):
+                result = function(Progress(reporter, stop), *arguments)
+            connection.send(result)
         except CryomendError as error:
             connection.send(Failure(str(error), stopped=isinstance(error, Cancelled)))
         except MemoryError:
@@ -61,6 +69,9 @@ class _Reporter:
     def __init__(self, connection: Connection) -> None:
         self._connection, self._lock = connection, threading.Lock()
         self._last, self._sent_at = Update("", 0.0), 0.0
+
+    def compiling(self, _: str) -> None:
+        self(Update(COMPILING, self._last.fraction))
 
     def __call__(self, update: Update) -> None:
         with self._lock:
