@@ -43,10 +43,12 @@ def completed(xyz: np.ndarray, kinds: np.ndarray, joined: np.ndarray) -> np.ndar
         guessed = np.logical_or.accumulate(np.isnan(known), axis=1)
         which = geometry.chi_of_atom[kinds[rows]]
         loose = missing[rows] | ((which >= 0) & np.take_along_axis(guessed, which, 1))
-        for slot in range(5, MAX_ATOMS):
+        each = np.arange(len(rows))
+        for slot in range(4, MAX_ATOMS):
             stem = geometry.parents[kinds[rows], slot, 2]
-            loose[:, slot] |= (stem >= 0) & loose[np.arange(len(rows)), stem] & guessed.any(1)
-        xyz[rows] = np.where(loose[..., None], built, xyz[rows])
+            loose[:, slot] |= (stem >= 0) & loose[each, stem] & guessed.any(1)
+            placed = xyz[rows, stem] + built[:, slot] - built[each, stem]
+            xyz[rows, slot] = np.where(loose[:, slot, None], placed, xyz[rows, slot])
     return xyz
 
 
