@@ -17,7 +17,7 @@ def main() -> int:
         return _open_window([Path(argument) for argument in arguments], demo=False)
     # Importing numba and scipy makes a million lasting objects, which the collector would scan often, and at exit.
     atexit.register(gc.freeze)
-    gc.set_threshold(20_000, 5, 100)
+    gc.set_threshold(200_000)
     return run_command(arguments, Desktop(lambda: _open_window([], demo=True), _find_window_problem))
 
 

@@ -134,3 +134,10 @@ def test_masked_halves_give_scores_but_no_resolution_of_the_mask(protein):
     assert scores(protein, None, 6.0, half_maps=masked) == pytest.approx(unmasked, abs=0.1)
     with pytest.raises(InputError, match="gives no resolution"):
         load_inputs(protein, None, None, half_maps=masked)
+
+
+def test_a_placeholder_coordinate_is_named(protein, density):
+    xyz = protein.xyz.copy()
+    xyz[5] = 9999
+    with pytest.raises(InputError, match="atom CA of A:3 lies 17"):
+        load_inputs(replace(protein, xyz=xyz), density, 3.5)

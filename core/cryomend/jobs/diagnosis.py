@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 _NO_FIT, POOR_FIT, _GOOD_FIT = 0.1, 0.25, 0.45
 _MOSTLY_OUTSIDE = 0.25
 _LARGEST_SCALE = 4.0
+_LARGEST_EMPTY_BOX = 500**3  # voxels: room for the long, loose tails of a prediction
 _SAMPLED_ATOMS = 1000
 _CONTRAST_STEP = 2.5  # Å: from the middle of a chain into the gap beside it
 
@@ -34,6 +35,8 @@ class Misfit:
 
 def check_fit(model: Model, density: DensityMap, resolution: float, correlation: float | None = None) -> Misfit | None:
     """What is wrong with the model's place in the map, if anything. `correlation` is its CC_mask, if known."""
+    if misfit := check_extent(model, density):
+        return misfit
     model = replace(model, b=np.full(model.atom_count, typical_b(resolution)))
     if correlation is None or correlation < POOR_FIT:
         correlation = cc_mask(model, density, resolution)
@@ -61,6 +64,20 @@ def check_fit(model: Model, density: DensityMap, resolution: float, correlation:
         f"The model {'does not fit' if fatal else 'barely fits'} {name}: their correlation is {correlation:.2f}. "
         "Dock it first. If that fails, the map may be mirrored or of another molecule, or its voxel size wrong.",
         fatal=fatal,
+    )
+
+
+def check_extent(model: Model, density: DensityMap) -> Misfit | None:
+    """A model far larger than its map cannot be right, and a box round it would not fit in memory."""
+    extent = np.ptp(model.xyz, axis=0)
+    if (extent / density.voxel).prod() <= max(_LARGEST_EMPTY_BOX, 8 * density.values.size):
+        return None
+    distance = np.linalg.norm(model.xyz - np.median(model.xyz, axis=0), axis=1)
+    atom = distance.argmax()
+    return Misfit(
+        f"The model spans {extent.max():.0f} Å, far more than {density.name or 'the map'}: atom {model.atom_name[atom]} "
+        f"of {model.label(model.residue_of_atom[atom])} lies {distance[atom]:.0f} Å from its middle. Delete stray "
+        f"atoms, or check the map's voxel size of {density.voxel.mean():.4g} Å."
     )
 
 

@@ -10,8 +10,9 @@ from pathlib import Path
 
 import numpy as np
 
-from cryomend.errors import InputError
+from cryomend.errors import InputError, PlacementError
 from cryomend.files import PathLike
+from cryomend.jobs.diagnosis import check_extent
 from cryomend.maps.correlation import cc_mask, pearson
 from cryomend.maps.density_map import DensityMap
 from cryomend.maps.half_maps import half_map_fsc
@@ -77,7 +78,10 @@ def load_inputs(
 
     def load(source: MapSource) -> DensityMap:
         nonlocal notes
-        density, said = settle_origin(model, load_map(source, voxel_size), resolution or 5.0)
+        density = load_map(source, voxel_size)
+        if misfit := check_extent(model, density):
+            raise PlacementError(misfit.message)
+        density, said = settle_origin(model, density, resolution or 5.0)
         notes += said
         return density
 

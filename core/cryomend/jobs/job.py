@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
-from scipy.spatial import cKDTree
+import scipy
 
 from cryomend.executor import Executor
 from cryomend.files import PathLike
@@ -171,5 +171,7 @@ def _sources_by_label(model: Model, earlier: Model) -> np.ndarray:
 def _sources_by_position(model: Model, earlier: Model) -> np.ndarray:
     """Threading changes names and numbers, but leaves each residue's Cα, or else its first atom, where it was."""
     alpha = model.atoms_named("CA")
-    distance, atom = cKDTree(earlier.xyz).query(model.xyz[np.where(alpha >= 0, alpha, model.residue_start[:-1])])
+    distance, atom = scipy.spatial.cKDTree(earlier.xyz).query(
+        model.xyz[np.where(alpha >= 0, alpha, model.residue_start[:-1])]
+    )
     return np.where(distance < 0.5, earlier.residue_of_atom[atom], -1)

@@ -9,6 +9,9 @@ from cryomend.errors import InputError
 _CIF_START = re.compile(r"^[ \t]*(?:data_\S*\s|_atom_site\.)", re.IGNORECASE | re.MULTILINE)
 _CIF_BLOCK = re.compile(r"^[ \t]*data_", re.IGNORECASE | re.MULTILINE)
 _LINE_NUMBER = re.compile(r" *[0-9]{2,}|   [0-9]")
+_CHARGE = re.compile(r" *|[0-9][+-]|[+-][0-9]")
+_ATOM_RECORDS = ("ATOM", "HETA")
+_UNUSED_RECORDS = ("CRYST1", "SCALE", "ORIGX", "ANISOU", "CONECT")  # so a fault in one may not stop the reading
 _SOUND_NAME = re.compile(r"[A-Za-z0-9+*-][!-~]*")
 # Columns that gemmi insists on and small programs leave out, with the column or the value to stand in.
 _NEEDED_COLUMNS = {
@@ -50,46 +53,53 @@ def _with_sound_names(structure: gemmi.Structure, name: str) -> gemmi.Structure:
 
 
 def _tidy_pdb(text: str, name: str) -> str:
-    lines: list[str] = []
-    seen: set[str] = set()
-    residue, residue_line, width, old_style = "", 0, 0, None
-    for number, line in enumerate(text.encode("ascii", "replace").decode().split("\n"), 1):
-        record = line[:6].upper()
-        if record.startswith(("ATOM", "HETATM")):
-            if old_style is None:  # until 1996, columns 73 to 80 held the entry's id and a line number
-                old_style = bool(_LINE_NUMBER.fullmatch(line[76:80]))
-            _check_coordinates(line, number, name)
-            if line[20:27] != residue:
-                residue, residue_line = line[20:27], len(lines)
-                atoms_here: set[str] = set()
-            # gemmi would pour a second chain with the same name and numbers into the first one's residues.
-            atom = line[12:17] + residue
-            if atom in seen and atom not in atoms_here:
-                lines.insert(residue_line, "TER")
-                seen = set(atoms_here)
-            seen.add(atom)
-            atoms_here.add(atom)
-            previous_width, width = width, len(line.rstrip())
-            if not re.fullmatch(r"[0-9][+-]|[+-][0-9]", line[78:80]):  # not a charge
-                line = line[:78]
-        elif record.startswith(("TER", "MODEL")):
-            seen, residue = set(), ""
-        elif record.startswith(("CRYST1", "SCALE", "ORIGX", "ANISOU", "CONECT")):
-            continue  # never used, so they may not stop the reading
-        lines.append(line)
-    if lines and lines[-1][:6].upper().startswith(("ATOM", "HETATM")) and width < min(previous_width, 66):
+    lines = text.encode("ascii", "replace").decode().split("\n")
+    rows = [row for row, line in enumerate(lines) if line[:4].upper() in _ATOM_RECORDS]
+    atoms = [lines[row] for row in rows]
+    _check_coordinates(atoms, rows, name)
+    if len(rows) > 1 and rows[-1] == len(lines) - 1 and len(atoms[-1].rstrip()) < min(len(atoms[-2].rstrip()), 66):
         raise InputError(f"{name} is truncated: it stops in the middle of its last atom. Copy or export it again.")
-    return "\n".join([line[:72] for line in lines] if old_style else lines) + "\n"
+    if atoms and _LINE_NUMBER.fullmatch(atoms[0][76:80]):  # until 1996, columns 73 to 80 held an id and a line number
+        lines = [line[:72] for line in lines]
+    elif not_charges := {field for field in {line[78:80] for line in atoms} if not _CHARGE.fullmatch(field)}:
+        for row in rows:
+            if lines[row][78:80] in not_charges:
+                lines[row] = lines[row][:78]
+    if len({line[12:17] + line[20:27] for line in atoms}) < len(atoms):
+        lines = _with_chains_ended(lines)
+    return "\n".join([line for line in lines if not line.startswith(_UNUSED_RECORDS)]) + "\n"
 
 
-def _check_coordinates(line: str, number: int, name: str) -> None:
-    try:
-        _ = float(line[30:38]), float(line[38:46]), float(line[46:54]), line[53], int(line[22:26], 36)
-    except (ValueError, IndexError):
-        raise InputError(
-            f"{name}, line {number}: columns 23 to 54 should hold a residue number and x, y and z, but hold "
-            f"{line[22:54]!r}. The file is truncated or its columns are shifted: export it again."
-        ) from None
+def _with_chains_ended(lines: list[str]) -> list[str]:
+    """With TER where numbers start again, or gemmi would pour a second chain into the first one's residues."""
+    ended: list[str] = []
+    seen, seen_here, residue, first_line = set[str](), set[str](), "", 0
+    for line in lines:
+        if line[:4].upper() in _ATOM_RECORDS:
+            if line[20:27] != residue:
+                residue, first_line, seen_here = line[20:27], len(ended), set()
+            atom = line[12:17] + residue
+            if atom in seen and atom not in seen_here:
+                ended.insert(first_line, "TER")
+                seen = set(seen_here)
+            seen.add(atom)
+            seen_here.add(atom)
+        elif line.startswith(("TER", "MODEL")):
+            seen, residue = set(), ""
+        ended.append(line)
+    return ended
+
+
+def _check_coordinates(atoms: list[str], rows: list[int], name: str) -> None:
+    """gemmi reads anything that is not a number as zero."""
+    for row, line in zip(rows, atoms, strict=True):
+        try:
+            _ = float(line[30:38]), float(line[38:46]), float(line[46:54]), line[53], int(line[22:26], 36)
+        except (ValueError, IndexError):
+            raise InputError(
+                f"{name}, line {row + 1}: columns 23 to 54 should hold a residue number and x, y and z, but hold "
+                f"{line[22:54]!r}. The file is truncated or its columns are shifted: export it again."
+            ) from None
 
 
 def _coordinate_block(text: str, name: str) -> gemmi.cif.Block:
