@@ -75,9 +75,9 @@ def check_extent(model: Model, density: DensityMap) -> Misfit | None:
     distance = np.linalg.norm(model.xyz - np.median(model.xyz, axis=0), axis=1)
     atom = distance.argmax()
     return Misfit(
-        f"The model spans {extent.max():.0f} Å, far more than {density.name or 'the map'}: atom {model.atom_name[atom]} "
-        f"of {model.label(model.residue_of_atom[atom])} lies {distance[atom]:.0f} Å from its middle. Delete stray "
-        f"atoms, or check the map's voxel size of {density.voxel.mean():.4g} Å."
+        f"The model spans {extent.max():.0f} Å, far more than {density.name or 'the map'}: atom "
+        f"{model.atom_name[atom]} of {model.label(model.residue_of_atom[atom])} lies {distance[atom]:.0f} Å from its "
+        f"middle. Delete stray atoms, or check the map's voxel size of {density.voxel.mean():.4g} Å."
     )
 
 

@@ -105,6 +105,8 @@ def load_inputs(
 
 def load_model(source: ModelSource) -> Model:
     if isinstance(source, Model):
+        if not source.atom_count or not np.isfinite(source.xyz).all():
+            raise InputError("The model has no atoms, or coordinates that are not numbers.")
         return source
     if is_map(source):
         raise InputError(f"{source} is a map, where a model should be. Give the model first and then the map.")
