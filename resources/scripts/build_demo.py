@@ -23,6 +23,7 @@ from cryomend.maps.mrc import read_map, write_map
 from cryomend.model.io import read_model, write_model
 from cryomend.model.model import Header, Model
 from cryomend.model.selection import select_residues
+from cryomend.placement.bodies import each_moved, superposition
 
 SLIPPED_HELIX = "B:124-138"
 # Each is replaced by another protein's loop. The last two close the ends of the slipped helix.
@@ -32,14 +33,15 @@ WARP_SIZE, WARP_WAVELENGTH = 0.45, 40.0
 ENDS = [0, 1, -2, -1]
 
 
-def library_backbone(first: int, length: int) -> np.ndarray:
+def library_backbones(rows: np.ndarray) -> np.ndarray:
+    """(fragments, length, 4, 3) N, CA, C and O of (fragments, length) rows of the library."""
     library = fragment_library()
-    atoms = [np.array([0.0, 1, 0]), np.zeros(3), np.array([BOND_LENGTHS[0], 0, 0])]
-    angles, torsions = (table[first : first + length].ravel() for table in (library.angles, library.torsions))
+    atoms = [np.tile(xyz, (len(rows), 1)) for xyz in ([0.0, 1, 0], [0.0, 0, 0], [BOND_LENGTHS[0], 0, 0])]
+    angles, torsions = (table[rows].reshape(len(rows), -1).T for table in (library.angles, library.torsions))
     for step, (angle, torsion) in enumerate(zip(angles, torsions, strict=True)):
         atoms.append(placed_atoms(atoms[-3], atoms[-2], atoms[-1], BOND_LENGTHS[(step + 1) % 3], angle, torsion))
-    n, ca, c = np.reshape(atoms[1:-2], (length, 3, 3)).swapaxes(0, 1)
-    return np.stack([n, ca, c, placed_atoms(n, ca, c, 1.231, np.radians(120.5), torsions[1::3] + np.pi)], axis=1)
+    n, ca, c = (np.stack(atoms[first:-2:3], axis=1) for first in (1, 2, 3))
+    return np.stack([n, ca, c, placed_atoms(n, ca, c, 1.231, np.radians(120.5), torsions[1::3].T + np.pi)], axis=2)
 
 
 def wrong_loop(backbone: np.ndarray, window: np.ndarray) -> np.ndarray:
@@ -52,19 +54,19 @@ def wrong_loop(backbone: np.ndarray, window: np.ndarray) -> np.ndarray:
         for b in (length - 2, length - 1):
             span = np.linalg.norm(library.ca[:, starts + a] - library.ca[:, starts + b], axis=0)
             misfit += (span - np.linalg.norm(old[a, 1] - old[b, 1])) ** 2
-    others, anchors = cKDTree(backbone[~window, 1]), old[ENDS].reshape(-1, 3)
-    candidates = []
-    for first in starts[np.argsort(misfit)[:3000]]:
-        loop = library_backbone(first, length)
-        loop -= loop[ENDS].mean((0, 1))
-        rotation, gap = Rotation.align_vectors(anchors - anchors.mean(0), loop[ENDS].reshape(-1, 3))
-        loop = rotation.apply(loop.reshape(-1, 3)).reshape(loop.shape) + anchors.mean(0)
+    loops = library_backbones(starts[np.argsort(misfit)[:3000], None] + np.arange(length))
+    poses = superposition(loops[:, ENDS].reshape(len(loops), -1, 3), old[ENDS].reshape(-1, 3))
+    loops = each_moved(loops, poses[:, None, None])
+    others, trial = cKDTree(backbone[~window, 1]), backbone.copy()
+    first, last = np.flatnonzero(window)[[0, -1]]
+    for loop in loops[np.argsort(((loops[:, ENDS] - old[ENDS]) ** 2).sum((1, 2, 3)))]:
+        trial[window] = loop + np.linspace(old[0, 0] - loop[0, 0], old[-1, 2] - loop[-1, 2], length)[:, None]
+        before, after = trial[first - 1 : last + 1], trial[first : last + 2]
+        trans = (np.cos(dihedrals(before[:, 1], before[:, 2], after[:, 0], after[:, 1])) < -0.8).all()
         error = np.linalg.norm(loop[2:-2, 1] - old[2:-2, 1], axis=1).mean()
-        trans = (np.cos(library.torsions[first : first + length, 2]) < 0).all()
-        if trans and LOOP_ERROR[0] < error < LOOP_ERROR[1] and others.query(loop[2:-2, 1])[0].min() > 4:
-            candidates.append((gap, loop))
-    loop = min(candidates, key=lambda candidate: candidate[0])[1]
-    return loop + np.linspace(old[0, 0] - loop[0, 0], old[-1, 2] - loop[-1, 2], length)[:, None]
+        if trans and LOOP_ERROR[0] < error < LOOP_ERROR[1] and np.min(others.query(loop[2:-2, 1])[0]) > 4:
+            return trial[window]
+    raise ValueError("No fragment suits this loop.")
 
 
 def spoilt(model: Model) -> Model:

@@ -1,7 +1,6 @@
 """Build fragments.npz from loop_data/structure_db.dat of Debian's promod3-data 3.2.1. Needs the contours."""
 
 import numpy as np
-from scipy import ndimage
 from structure_database import StructureDatabase, read_structure_database
 from table_files import source_argument, torsion_bytes, write_table
 
@@ -34,8 +33,9 @@ def best_chains(database: StructureDatabase, sound: np.ndarray) -> np.ndarray:
 if __name__ == "__main__":
     database = read_structure_database(source_argument(__doc__))
     sound = sound_residues(database)
-    stretch, _ = ndimage.label(sound & np.isin(database.chain, best_chains(database, sound)))
-    kept = np.flatnonzero((stretch > 0) & (np.bincount(stretch)[stretch] >= SHORTEST_STRETCH))
+    used = sound & np.isin(database.chain, best_chains(database, sound))
+    stretch = np.cumsum(used & ~np.roll(used, 1)) * used
+    kept = np.flatnonzero(used & (np.bincount(stretch)[stretch] >= SHORTEST_STRETCH))
     _, first, length = np.unique(stretch[kept], return_index=True, return_counts=True)
     angles = np.rint((database.angles[kept] - BYTE_ANGLES[0]) / (BYTE_ANGLES[1] - BYTE_ANGLES[0]))
     print(f"{len(kept)} residues; mean bond lengths {database.bond_lengths[kept].mean(0, dtype=float).round(3)}")

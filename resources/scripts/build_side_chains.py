@@ -36,6 +36,7 @@ PROLINE_PUCKER = np.radians([27, -35])
 
 def ideal_values(monomer: gemmi.ChemComp, names: tuple[str, ...]) -> dict[tuple[int, ...], tuple[float, float]]:
     """The value and deviation of each bond and angle between heavy atoms, by slots in either order."""
+    restraints: list[tuple[tuple, float, float]]
     restraints = [((bond.id1, bond.id2), bond.value, bond.esd) for bond in monomer.rt.bonds]
     restraints += [((a.id1, a.id2, a.id3), np.radians(a.value), np.radians(a.esd)) for a in monomer.rt.angles]
     ideal = {}

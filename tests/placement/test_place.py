@@ -28,13 +28,18 @@ def turned(model, selection, degrees, shift=0):
     return with_joins(replace(model, xyz=xyz), joined_to_next(model))
 
 
+def omegas(model):
+    before, atoms = np.flatnonzero(joined_to_next(model)), (("CA", 0), ("C", 0), ("N", 1), ("CA", 1))
+    return dihedrals(*(model.xyz[model.atoms_named(name)[before + step]] for name, step in atoms))
+
+
 def assert_sound_peptides(model, like):
     assert np.array_equal(joined_to_next(model), joined_to_next(like))
     before = np.flatnonzero(joined_to_next(like))
     ca, c, o = (model.xyz[model.atoms_named(name)[before]] for name in ("CA", "C", "O"))
-    n, next_ca = (model.xyz[model.atoms_named(name)[before + 1]] for name in ("N", "CA"))
+    n = model.xyz[model.atoms_named("N")[before + 1]]
     assert np.abs(np.linalg.norm(n - c, axis=1) - 1.33).max() < 0.3
-    assert (np.cos(dihedrals(ca, c, n, next_ca)) < -0.7).all()
+    assert np.cos(omegas(model) - omegas(like)).min() > np.cos(np.radians(35))
     assert (np.cos(dihedrals(n, ca, c, o)) < -0.9).all()
 
 
@@ -76,7 +81,7 @@ def test_a_hinge_is_closed(deposited, experimental_map, degrees):
     placed = place_model(start, experimental_map, 3.2)
     assert np.mean(errors(start, deposited) > 3) > 0.15
     assert np.mean(errors(placed.model, deposited) < 1) > 0.95
-    assert_sound_peptides(placed.model, deposited)
+    assert_sound_peptides(placed.model, start)
 
 
 @pytest.mark.parametrize("atoms", [["CA"], ["N", "CA", "C", "O"]])

@@ -31,7 +31,7 @@ def with_ligands(start: Start, density: DensityMap, poses: np.ndarray) -> np.nda
     poses = poses.copy()
     for atoms in np.split(guest, np.flatnonzero(np.diff(molecule[residue[guest]])) + 1):
         xyz = model.xyz[atoms]
-        distance, nearest = tree.query(xyz)
+        distance, nearest = map(np.asarray, tree.query(xyz))
         anchor = nearest[distance.argmin()]
         if (
             distance.min() > _POCKET

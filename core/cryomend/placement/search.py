@@ -94,8 +94,8 @@ def _scan(
     The map is held as bytes on eight lattices, half a step apart, each flattened. A point then adds one run of bytes
     to the scores of a run of centres, which for so few points is several times faster than a Fourier transform.
     """
-    shape = np.ceil(density.values.shape * density.voxel / _STEP).astype(int) + 2
-    halves = ndimage.affine_transform(density.values, _STEP / 2 / density.voxel, 0, tuple(2 * shape), order=1)
+    shape = np.ceil(density.voxel * density.values.shape / _STEP).astype(int) + 2
+    halves = ndimage.affine_transform(density.values, np.diag(_STEP / 2 / density.voxel), 0, tuple(2 * shape), order=1)
     strides = np.array([shape[1] * shape[2], shape[2], 1])
     margin = int(np.linalg.norm(arms, axis=1).max() / _STEP + 2) * strides.sum() + _CHUNK
     levels = np.clip(np.rint(halves * _LEVELS_PER_SIGMA), -127, 127).astype(np.int8)

@@ -67,7 +67,8 @@ class Start:
         count = self.model.residue_count
         pairs = [cKDTree(self.centres).query_pairs(_NEIGHBOURHOOD, output_type="ndarray")]
         for step in range(1, _WINDOW + 1):
-            pairs.append(np.flatnonzero(self.stretch[step:] == self.stretch[:-step])[:, None] + [0, step])
+            first = np.flatnonzero(self.stretch[step:] == self.stretch[:-step])
+            pairs.append(np.column_stack([first, first + step]))
         a, b = np.concatenate(pairs).T
         half = sparse.csr_array((np.ones(len(a)), (a, b)), (count, count))
         weights = (half + half.T + 2 * sparse.eye_array(count)) @ sparse.diags_array(self.residue_weight + 1e-9)

@@ -99,7 +99,7 @@ class Chain:
 
     def _is_same_protein(self, match: Match) -> bool:
         known = np.sum((match.place >= 0) & (self.kinds >= 0))
-        return match.identity >= _SAME_PROTEIN and known >= max(_SHORTEST_MATCH, 0.5 * np.sum(self.kinds >= 0))
+        return bool(match.identity >= _SAME_PROTEIN and known >= max(_SHORTEST_MATCH, np.sum(self.kinds >= 0) / 2))
 
     def _match(self, name: str, letters: str, place: np.ndarray, evidence: float) -> Match:
         known = (place >= 0) & (self.kinds >= 0)
