@@ -7,7 +7,8 @@ from dataclasses import replace
 import numpy as np
 from scipy.spatial import cKDTree
 
-from cryomend.library.geometry import bond_angles, dihedrals, placed_atoms
+from cryomend.library.geometry import placed_atoms
+from cryomend.library.side_chains import side_chain_geometry
 from cryomend.maps.density_map import DensityMap
 from cryomend.model.model import Model
 from cryomend.placement.bodies import Springs, climb_together, each_moved, superposition
@@ -165,11 +166,9 @@ def with_flat_peptides(start: Start, poses: np.ndarray) -> Model:
     bent = np.flatnonzero(start.joined & start.movable & (poses != np.roll(poses, -1, 0)).any((1, 2)))
     atoms = np.array([model.atoms_named("N")[bent + 1], *(model.atoms_named(name)[bent] for name in ("CA", "C", "O"))])
     atoms = atoms[:, (atoms >= 0).all(0)]
-    old, xyz = model.xyz[atoms], each_moved(model.xyz, poses[model.residue_of_atom])
-    length = np.linalg.norm(old[3] - old[2], axis=1)
-    xyz[atoms[3]] = placed_atoms(
-        xyz[atoms[0]], xyz[atoms[1]], xyz[atoms[2]], length, bond_angles(*old[1:]), dihedrals(*old)
-    )
+    xyz = start.model_at(poses).xyz
+    length, angle, _ = side_chain_geometry().internal[0, 3]
+    xyz[atoms[3]] = placed_atoms(xyz[atoms[0]], xyz[atoms[1]], xyz[atoms[2]], length, angle, np.pi)
     return replace(model, xyz=xyz)
 
 
