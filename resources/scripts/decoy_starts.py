@@ -55,7 +55,7 @@ class Spoiler:
     def spoil(self, severity: float) -> np.ndarray:
         """`severity` is the mean number of mistakes in 100 residues."""
         mistakes = [self.wrong_loop, self.slip, self.wrong_end, self.shifted_element]
-        for which in self.random.choice(4, self.random.poisson(severity * self.size / 100), p=[0.5, 0.27, 0.1, 0.13]):
+        for which in self.random.choice(4, self.random.poisson(severity * self.size / 100), p=[0.64, 0.14, 0.12, 0.1]):
             mistakes[which]()
         warp = np.stack([smooth_field(self.backbone[:, 1], 35, self.random) for _ in range(3)], -1)
         return self.backbone + warp[:, None] * self.random.uniform(0.1, 0.3 + 0.13 * severity)
@@ -71,7 +71,7 @@ class Spoiler:
 
     def slip(self) -> None:
         length, shift = (
-            self.random.integers(6, 35),
+            self.random.integers(5, 30),
             self.random.choice([1, 1, 1, 2, 2, 3, 4]) * self.random.choice([-1, 1]),
         )
         first = self.random.integers(-length // 2, self.size - length // 2)
@@ -86,7 +86,7 @@ class Spoiler:
         self.backbone += share[:, None, None] * self.random.normal(0, 1.8, 3)
 
     def _rebuild(self, first: int, end: int) -> None:
-        """Replace a window by a piece of another chain that meets its ends. A window that reaches a terminus has one."""
+        """Replace a window by a piece of another chain that meets its ends. A terminal window has only one."""
         anchors = np.array([0, 1, 2] if end > self.size - 2 else [-3, -2, -1] if first < 2 else [0, 1, -2, -1])
         window = np.arange(0 if first < 2 else first, self.size if end > self.size - 2 else end)
         if len(window) < 5:

@@ -1,5 +1,6 @@
 """Decoys: a chain of known structure, a map simulated from it, and a model that some program might have made of it."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -8,6 +9,7 @@ from scipy.spatial import cKDTree
 from scipy.spatial.transform import Rotation
 from structure_database import StructureDatabase
 
+from cryomend.errors import PlacementError
 from cryomend.executor import Executor
 from cryomend.maps.density_map import DensityMap
 from cryomend.maps.masks import burial
@@ -49,9 +51,10 @@ def make_decoy(database: StructureDatabase, number: int) -> Decoy:
     if style == "right":
         model = _minimised(truth, density, resolution, random.random() < 0.5, random) if number % 4 else truth
         return Decoy(entry, truth, model, density, resolution)
-    model = _packed(model_of(kinds, Spoiler(database, residues, random).spoil(random.uniform(1.5, 5.5))), truth)
+    model = _packed(model_of(kinds, Spoiler(database, residues, random).spoil(random.uniform(1.5, 5.0))), truth)
     if style != "unrefined" and (style != "pushed" or random.random() < 0.4):
-        model = place_model(model, density, resolution).model
+        with suppress(PlacementError):  # a start that is mostly wrong goes on as it is
+            model = place_model(model, density, resolution).model
     if style == "refined":
         settings = Settings(effort="quick", excluded_entries=frozenset({entry}))
         with Executor(1) as executor:
@@ -65,10 +68,10 @@ def _compact_chain(database: StructureDatabase, random: np.random.Generator) -> 
     while True:
         chain = random.integers(len(database.entry))
         residues = np.arange(database.chain_start[chain] + 1, database.chain_start[chain + 1] - 1)
-        if _SIZES[0] <= len(residues) <= _SIZES[1] and database.inner[residues].all():
-            # The backbone is half of a chain's atoms.
-            if 2 * burial(database.backbone[residues].reshape(-1, 3).astype(float)).mean() > _LEAST_BURIAL:
-                return residues
+        whole = _SIZES[0] <= len(residues) <= _SIZES[1] and database.inner[residues].all()
+        # The backbone is half of a chain's atoms.
+        if whole and 2 * burial(database.backbone[residues].reshape(-1, 3).astype(float)).mean() > _LEAST_BURIAL:
+            return residues
 
 
 def _conformation(model: Model, density: DensityMap, resolution: float, like: Model | None = None) -> Conformation:
@@ -106,7 +109,7 @@ def _minimised(
 
 
 def _map_of(truth: Model, resolution: float, random: np.random.Generator) -> DensityMap:
-    """With what makes real maps hard: uneven order, weak side chains, damaged carboxylates and unmodelled neighbours."""
+    """With what makes real maps hard: uneven order, weak side chains, damaged acids and unmodelled neighbours."""
     exposure, residue = 1 - burial(truth.xyz), truth.residue_of_atom
     along = np.column_stack([residue, 0 * residue, 0 * residue])
     depth = np.linalg.norm(truth.xyz - truth.xyz[truth.atoms_named("CA")][residue], axis=1)
@@ -117,6 +120,7 @@ def _map_of(truth: Model, resolution: float, random: np.random.Generator) -> Den
         + smooth_field(along, 15, random) * random.uniform(0.05, 0.25)
         + side * depth * exposure * random.uniform(0.05, 0.3)
     )
+    disorder = _disorder(truth, exposure, random)
     # No model explains a real map down to its noise: each side chain has other conformations besides.
     stray = (
         random.normal(0, random.uniform(0, 0.18), (truth.residue_count, 3))[residue]
@@ -126,8 +130,8 @@ def _map_of(truth: Model, resolution: float, random: np.random.Generator) -> Den
     source = replace(
         truth,
         xyz=truth.xyz + stray,
-        b=resolution**2 * random.uniform(3, 7) * np.exp(unevenness),
-        occupancy=np.where(acidic, random.uniform(0.2, 0.8), 1.0),
+        b=resolution**2 * random.uniform(3, 7) * np.exp(unevenness) * (1 + 2.5 * disorder),
+        occupancy=np.where(acidic, random.uniform(0.2, 0.8), 1.0) * (1 - random.uniform(0, 0.7) * disorder),
     )
     grid = simulate_map(truth, resolution, voxel=resolution / random.uniform(2.6, 4.2))
     inner, outer = grid.origin + 3, grid.origin + grid.voxel * grid.values.shape - 3
@@ -136,6 +140,18 @@ def _map_of(truth: Model, resolution: float, random: np.random.Generator) -> Den
         source = concatenate([source, neighbour.keep_atoms(((neighbour.xyz > inner) & (neighbour.xyz < outer)).all(1))])
     noise, sharpen = random.uniform(0.7, 1.9), random.uniform(0, 80)
     return simulate_map(source, resolution, noise=noise, seed=random.integers(2**31), sharpen=sharpen, grid=grid)
+
+
+def _disorder(truth: Model, exposure: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    """From 0 to 1 for each atom: exposed stretches and patches that the map shows badly, though they are right."""
+    disorder, residue = np.zeros(truth.atom_count), truth.residue_of_atom
+    likelihood = np.maximum(exposure, 0) ** 4
+    for atom in random.choice(truth.atom_count, random.integers(4), p=likelihood / likelihood.sum()):
+        along = np.abs(residue - residue[atom]) / random.uniform(3, 10)
+        across = np.linalg.norm(truth.xyz - truth.xyz[atom], axis=1) / random.uniform(8, 16)
+        reach = along if random.random() < 0.5 else across
+        disorder = np.maximum(disorder, random.uniform(0.4, 1) * np.exp(-(reach**3)))
+    return disorder
 
 
 def _in_contact(model: Model, placed: Model, random: np.random.Generator) -> Model:

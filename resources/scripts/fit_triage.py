@@ -7,14 +7,16 @@ folder after a change to refinement.
 import argparse
 import json
 import pickle
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
-from decoys import STYLES, make_decoy
+from decoys import STYLES, Decoy, make_decoy
 from scipy.special import expit
-from structure_database import read_structure_database
+from structure_database import StructureDatabase, read_structure_database
 
 from cryomend.executor import Executor
 from cryomend.library.tables import resource_path
@@ -22,7 +24,7 @@ from cryomend.model.model import Model
 from cryomend.progress import Progress
 from cryomend.refinement.settings import Settings
 from cryomend.validation.along_chain import stretches
-from cryomend.validation.density_evidence import density_evidence
+from cryomend.validation.density_evidence import Evidence, density_evidence
 from cryomend.validation.geometry import measure_geometry
 from cryomend.validation.triage import WINDOWS, design_matrix, geometry_evidence, log_odds
 from cryomend.validation.trial import trial_evidence, trial_refinement
@@ -31,47 +33,50 @@ WRONG = 2.0
 RIDGE = 30.0
 """On weights in units of each measure's spread. It is large because neighbouring residues are not independent."""
 HELD_OUT_FROM = 1000
-_NOT_EVIDENCE = ("distance", "shift")
+_NOT_EVIDENCE = ("distance", "shift", "likely_shift")
+_OF_ANY_RESIDUE = ["fit", "fit_shortfall", "main_chain_density", "main_chain_b", "whole_model_fit", "resolution"]
 
 
 @dataclass
-class Example:
-    style: str
+class Measured:
     model: Model
     error: np.ndarray
-    density_names: list[str]
-    evidence: dict
-    trial: "Example | None" = None
+    evidence: Evidence
 
 
-def kept(path: Path, make):
+@dataclass
+class Example(Measured):
+    style: str
+    trial: Measured
+
+
+def kept(path: Path, make: Callable[[], Any]) -> Any:
     if not path.exists():
         path.write_bytes(pickle.dumps(make()))
     return pickle.loads(path.read_bytes())
 
 
-def example(number: int, database, work: Path) -> Example:
+def measured(model: Model, decoy: Decoy) -> Measured:
+    here, there = (one.xyz[one.atoms_named("CA")] for one in (model, decoy.truth))
+    of_density = density_evidence(model, decoy.density, decoy.resolution, np.eye(4)[None])
+    evidence = of_density | geometry_evidence(model, measure_geometry(model))
+    return Measured(model, np.linalg.norm(here - there, axis=1), evidence)
+
+
+def example(number: int, database: Callable[[], StructureDatabase], work: Path) -> Example:
     decoy = kept(work / f"decoy_{number}.pickle", lambda: make_decoy(database(), number))
     settings = Settings(excluded_entries=frozenset({decoy.entry}))
     with Executor(1) as executor:
         refine = partial(trial_refinement, decoy.model, decoy.density, decoy.resolution, settings, executor, Progress())
         trial = kept(work / f"trial_{number}.pickle", refine)
-
-    def measured(model: Model) -> Example:
-        here, there = (one.xyz[one.atoms_named("CA")] for one in (model, decoy.truth))
-        of_density = density_evidence(model, decoy.density, decoy.resolution, settings.operators)
-        evidence = of_density | geometry_evidence(model, measure_geometry(model))
-        return Example(
-            STYLES[number % len(STYLES)], model, np.linalg.norm(here - there, axis=1), list(of_density), evidence
-        )
-
-    result = measured(decoy.model)
-    result.trial = measured(trial)
-    return result
+    return Example(
+        **vars(measured(decoy.model, decoy)), style=STYLES[number % len(STYLES)], trial=measured(trial, decoy)
+    )
 
 
-def fit(examples: list[Example], names: list[str]) -> dict:
+def fit(examples: Sequence[Measured], names: list[str]) -> dict:
     """Ridge logistic regression by Newton's method."""
+    names = [name for name in names if name not in _NOT_EVIDENCE]
     x = np.concatenate([design_matrix(one.evidence, names, stretches(one.model)) for one in examples])
     wrong = np.concatenate([one.error > WRONG for one in examples])
     mean, spread = x.mean(0), np.repeat(x.std(0)[:: len(WINDOWS)], len(WINDOWS))
@@ -87,18 +92,18 @@ def fit(examples: list[Example], names: list[str]) -> dict:
     }
 
 
-def predict(one: Example, parameters: dict) -> np.ndarray:
+def predict(one: Measured, parameters: dict) -> np.ndarray:
     return expit(log_odds(one.evidence, stretches(one.model), parameters))
 
 
 def fit_levels(training: list[Example], held_out: list[Example]) -> dict:
     # The trials are refined models with known errors too, so they add to what the first two levels learn from.
-    both = training + [one.trial for one in training[::2]]
-    levels = {"density": fit(both, both[0].density_names), "quick": fit(both, list(both[0].trial.evidence))}
+    both: list[Measured] = [*training, *(one.trial for one in training[::2])]
+    levels = {"density": fit(both, _OF_ANY_RESIDUE), "quick": fit(both, list(both[0].evidence))}
     for one in training + held_out:
         doubt = predict(one.trial, levels["quick"])
         one.evidence |= trial_evidence(one.model, one.evidence, one.trial.model, one.trial.evidence, doubt)
-    return levels | {"deep": fit(training, [name for name in training[0].evidence if name not in _NOT_EVIDENCE])}
+    return levels | {"deep": fit(training, list(training[0].evidence))}
 
 
 def average_precision(probability: np.ndarray, wrong: np.ndarray) -> float:
@@ -127,7 +132,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("source", type=Path)
     parser.add_argument("--work", type=Path, required=True)
-    parser.add_argument("--decoys", type=int, default=120, help="to fit on; a third as many more are held out")
+    parser.add_argument("--decoys", type=int, default=90, help="to fit on; a third as many more are held out")
     options = parser.parse_args()
     options.work.mkdir(exist_ok=True)
     database = cache(lambda: read_structure_database(options.source))

@@ -88,3 +88,10 @@ def test_symmetry_mates_explain_the_density_beside_a_unit(protein, resolution):
         assess_fit(protein, density, resolution, None, o) for o in (NO_SYMMETRY, np.array([np.eye(4), turn]))
     )
     assert with_mate.fsc_average > 0.995 > alone.fsc_average
+
+
+def test_fit_agrees_with_cctbx_2025_11_and_servalcat(protein, density, resolution):
+    """Their results, from benchmarks/agreement.py."""
+    result = assess_fit(protein, density, resolution, None, NO_SYMMETRY)
+    assert result.cc_mask == pytest.approx(0.9770, abs=0.002)
+    assert result.fsc_average == pytest.approx(0.9563, abs=0.01)

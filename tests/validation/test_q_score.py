@@ -41,3 +41,8 @@ def test_the_reference_gaussian_scores_one_and_its_negative_minus_one():
 def test_flat_or_absent_density_scores_zero(protein, density):
     assert not q_scores(protein.xyz + 500, density).any()
     assert not q_scores(protein.xyz, replace(density, values=np.full(density.values.shape, 0.3))).any()
+
+
+def test_mean_agrees_with_coot_1_3(protein, density):
+    """Its result, from benchmarks/agreement.py."""
+    assert protein.residue_mean(q_scores(protein.xyz, density, sigma=0.6)).mean() == pytest.approx(0.7356, abs=0.01)

@@ -24,10 +24,11 @@ class FourierBox:
         self.resolution = max(resolution, 2 * float(grid.voxel.min()))
         reach = np.minimum((self.cell / self.resolution).astype(int), (np.array(self.shape) - 1) // 2)
         axes = [np.arange(-reach[0], reach[0] + 1), np.arange(-reach[1], reach[1] + 1), np.arange(reach[2] + 1)]
-        s2 = sum(np.ix_(*((axis / edge).astype(np.float32) ** 2 for axis, edge in zip(axes, self.cell, strict=True))))
+        x, y, z = np.ix_(*((axis / edge).astype(np.float32) ** 2 for axis, edge in zip(axes, self.cell, strict=True)))
+        s2 = x + y + z
         inside = np.nonzero((s2 > 0) & (s2 <= self.resolution**-2))
         self.hkl = tuple(axis[index] for axis, index in zip(axes, inside, strict=True))
-        self.s2: np.ndarray = np.asarray(s2)[inside]
+        self.s2: np.ndarray = s2[inside]
         """1/d² of each coefficient."""
         self.multiplicity = np.where(self.hkl[2] > 0, np.float32(2), np.float32(1))
         """2 where a coefficient also stands for its Friedel mate."""

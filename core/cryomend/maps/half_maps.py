@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy import ndimage
+import scipy
 
 from cryomend.maps.density_map import DensityMap
 from cryomend.maps.fourier import FourierBox, ratio, resolution_at
@@ -87,6 +87,6 @@ def _envelope(first: DensityMap, second: DensityMap) -> np.ndarray:
     coarse = replace(first, values=first.values[:: stride[0], :: stride[1], :: stride[2]], voxel=first.voxel * stride)
     same_grid = on_grid(second, first).values[:: stride[0], :: stride[1], :: stride[2]]
     a, b = (values.astype(np.float32) - np.median(values) for values in (coarse.values, same_grid))
-    shared = ndimage.gaussian_filter(a * b, _ENVELOPE_SIGMA / coarse.voxel, mode="constant")
+    shared = scipy.ndimage.gaussian_filter(a * b, _ENVELOPE_SIGMA / coarse.voxel, mode="constant")
     level = min(_ENVELOPE_LEVEL * np.percentile(shared, 99.9), shared.max())
     return first.origin + np.argwhere(shared >= level) * coarse.voxel

@@ -2,7 +2,7 @@
 
 import gemmi
 import numpy as np
-from scipy import ndimage
+import scipy  # loads each part on first use, which spares `validate` the ones that it does not need
 
 from cryomend.compiled import inline, kernel
 from cryomend.maps.density_map import DensityMap
@@ -53,15 +53,17 @@ def burial(xyz: np.ndarray) -> np.ndarray:
     index = (xyz - xyz.min(0)) / _BURIAL_VOXEL + 1
     counts = np.zeros(index.max(0).astype(int) + 3, np.float32)
     np.add.at(counts, tuple(np.rint(index).astype(int).T), 1)
-    smooth = ndimage.gaussian_filter(counts, _BURIAL_SIGMA / _BURIAL_VOXEL, mode="constant", truncate=3)
-    return ndimage.map_coordinates(smooth, index.T, order=1) / (_BURIAL_VOXEL**3 * _HEAVY_ATOMS_PER_CUBIC_ANGSTROM)
+    smooth = scipy.ndimage.gaussian_filter(counts, _BURIAL_SIGMA / _BURIAL_VOXEL, mode="constant", truncate=3)
+    return scipy.ndimage.map_coordinates(smooth, index.T, order=1) / (
+        _BURIAL_VOXEL**3 * _HEAVY_ATOMS_PER_CUBIC_ANGSTROM
+    )
 
 
 def taper(support: np.ndarray, voxel: np.ndarray, edge: float = SOFT_EDGE) -> np.ndarray:
     """0 outside `support`, rising as a cosine to 1 over `edge` inside it."""
     if support.all():
         return np.ones(support.shape, np.float32)
-    depth = np.minimum(ndimage.distance_transform_edt(support, voxel) / edge, 1).astype(np.float32)
+    depth = np.minimum(scipy.ndimage.distance_transform_edt(support, voxel) / edge, 1).astype(np.float32)
     return 0.5 - 0.5 * np.cos(np.float32(np.pi) * depth)
 
 

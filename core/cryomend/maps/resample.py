@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
-from scipy import ndimage
+import scipy
 
 from cryomend.maps.density_map import DensityMap
 
@@ -19,5 +19,5 @@ def on_grid(density: DensityMap, grid: DensityMap) -> DensityMap:
         return density.box(np.rint(first).astype(int), shape)
     corner = np.floor(first).astype(int) - _SPLINE_MARGIN
     near = density.box(corner, np.ceil(shape * step).astype(int) + 2 * _SPLINE_MARGIN)
-    values = ndimage.affine_transform(near.values, np.diag(step), first - corner, tuple(shape))
+    values = scipy.ndimage.affine_transform(near.values, np.diag(step), first - corner, tuple(shape))
     return replace(grid, values=values, name=density.name)

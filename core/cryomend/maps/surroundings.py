@@ -1,14 +1,14 @@
 """The atoms that symmetry puts beside a model."""
 
 import numpy as np
-from scipy.spatial import cKDTree
+import scipy
 
 
 def with_neighbouring_copies(xyz: np.ndarray, operators: np.ndarray, reach: float) -> tuple[np.ndarray, np.ndarray]:
     """`xyz` followed by the symmetry copies of atoms that come within `reach` of it, and the source atom of each."""
     positions, sources = [xyz], [np.arange(len(xyz))]
     if len(operators) > 1:
-        tree = cKDTree(xyz)
+        tree = scipy.spatial.cKDTree(xyz)
         low, high = xyz.min(0) - reach, xyz.max(0) + reach
         for operator in operators[1:]:
             moved = xyz @ operator[:3, :3].T + operator[:3, 3]

@@ -1,7 +1,7 @@
 """Averages over neighbours in a chain."""
 
 import numpy as np
-from scipy import ndimage
+import scipy
 
 from cryomend.model.chains import joined_to_next, phosphate_to_next
 from cryomend.model.model import Model
@@ -20,7 +20,9 @@ def along_chain(values: np.ndarray, stretch: np.ndarray, width: float) -> np.nda
     spaced = np.zeros((*values.shape[:-1], position[-1] + 1))
     spaced[..., position] = values
     occupied = np.bincount(position).astype(float)
-    total, weight = (ndimage.gaussian_filter1d(rows, width, mode="constant", truncate=3) for rows in (spaced, occupied))
+    total, weight = (
+        scipy.ndimage.gaussian_filter1d(rows, width, mode="constant", truncate=3) for rows in (spaced, occupied)
+    )
     return total[..., position] / weight[position]
 
 

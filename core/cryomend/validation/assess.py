@@ -15,6 +15,7 @@ from cryomend.model.chains import is_amino_acid
 from cryomend.model.model import Model
 from cryomend.progress import Progress
 from cryomend.refinement.settings import Settings
+from cryomend.validation.cross_validation import MaskedModel
 from cryomend.validation.fit import assess_fit
 from cryomend.validation.geometry import measure_geometry
 from cryomend.validation.q_score import q_scores
@@ -23,6 +24,7 @@ from cryomend.validation.segments import find_segments
 from cryomend.validation.triage import error_probability, gather_evidence
 from cryomend.validation.trial import trial_evidence, trial_refinement
 
+_PAST_THE_LIMIT = 1.4
 _EDIT_REACH = 5.0
 _UNMOVED = 0.05
 
@@ -44,6 +46,9 @@ def assess_model(
     result = assess_fit(model, density, resolution, test_map, settings.operators)
     if depth == "fit":
         return result
+    if result.model_resolution is None:
+        finer = MaskedModel(model, density, resolution / _PAST_THE_LIMIT, settings.operators)
+        result = replace(result, model_resolution=finer.curves(test_map or density).model_resolution)
     scored = heavy_atoms(model)
     q = q_scores(with_neighbouring_copies(scored.xyz, settings.operators, 4.0)[0], density, scored.atom_count)
     progress.report("Checking geometry", 0.03)
@@ -113,7 +118,7 @@ def heavy_atoms(model: Model) -> Model:
 
 def _untouched_residues(model: Model, before: Model) -> np.ndarray:
     """For each residue its index in `before`, or -1 if an atom near it has come, gone or moved."""
-    distance, match = cKDTree(before.xyz).query(model.xyz)
+    distance, match = map(np.asarray, cKDTree(before.xyz).query(model.xyz))
     same = (distance < _UNMOVED) & (before.atom_name[match] == model.atom_name)
     gone = np.ones(before.atom_count, bool)
     gone[match[same]] = False

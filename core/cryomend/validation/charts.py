@@ -34,10 +34,10 @@ def chart(
     right, bottom = width - _RIGHT, height - _BOTTOM
 
     def across(value: np.ndarray | float) -> np.ndarray:
-        return np.interp(value, [x.low, x.high], [_LEFT, right])
+        return np.asarray(np.interp(value, [x.low, x.high], [_LEFT, right]))
 
     def up(value: np.ndarray | float) -> np.ndarray:
-        return np.interp(value, [y.low, y.high], [bottom, _TOP])
+        return np.asarray(np.interp(value, [y.low, y.high], [bottom, _TOP]))
 
     parts = [f'<svg viewBox="0 0 {width} {height}" role="img" aria-label="{escape(y.title)} by {escape(x.title)}">']
     for value, text in y.ticks:

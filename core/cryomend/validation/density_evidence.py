@@ -12,10 +12,12 @@ from cryomend.maps.correlation import correlation_of, local_moments
 from cryomend.maps.density_map import DensityMap
 from cryomend.maps.fourier import ratio
 from cryomend.maps.masks import burial
+from cryomend.maps.model_density import form_factor
 from cryomend.model.chains import is_amino_acid
 from cryomend.model.model import Model
 from cryomend.progress import Progress
-from cryomend.refinement.b_factors import BFit
+from cryomend.refinement.b_factors import BFit, BLikelihood
+from cryomend.validation.sequence_evidence import Gain, sequence_evidence
 
 Evidence = dict[str, np.ndarray]
 """Named measures, each with a value for every residue."""
@@ -24,6 +26,7 @@ _SAMPLES_PER_RESOLUTION = 3.5
 _MAIN_CHAIN = ("N", "CA", "C", "O", "OXT")
 _NEAR, _AROUND = 1.8, 4.0
 _SHARE_OF_FITTED_B = 0.5
+_TYPICAL_FREQUENCY = 0.75  # of the limit: where most of the information lies
 _GOOD_QUANTILE = 0.7
 _HIGH_PASS = 14.0  # coarser detail is the outline of the molecule, and says nothing of a residue
 
@@ -37,7 +40,11 @@ def density_evidence(model: Model, density: DensityMap, resolution: float, opera
     b = fit.relative_b(Progress())
     # A misplaced atom gets a high B, which would hide it, so the comparison allows only part of that.
     typical = np.median(b)
-    observed, expected, agreement = _weighted_maps(fit, typical * (b / typical) ** _SHARE_OF_FITTED_B)
+    allowed = typical * (b / typical) ** _SHARE_OF_FITTED_B
+    comparison = _Comparison(fit, allowed)
+    observed, expected = comparison.weighted_maps()
+    agreement = np.average(comparison.fsc, weights=comparison.box.counts)
+    strength = np.exp((typical - allowed) / 4 * (_TYPICAL_FREQUENCY / resolution) ** 2)
 
     count, residue = model.residue_count, model.residue_of_atom
     amino = is_amino_acid(model)[residue]
@@ -61,7 +68,7 @@ def density_evidence(model: Model, density: DensityMap, resolution: float, opera
     lacking = (wanted - here) / noise
     surplus = ndimage.maximum_filter((observed.values - expected.values) / noise, 2 * np.rint(2 / observed.voxel) + 1)
     surplus = surplus[tuple(np.rint(index).astype(int))]
-    return {
+    return sequence_evidence(model, comparison.gain(float(typical)), strength) | {
         "fit": fit_z,
         "fit_shortfall": np.quantile(fit_z, _GOOD_QUANTILE) - fit_z,
         "wide_fit_shortfall": _shortfall(correlation_of(wide)),
@@ -80,22 +87,37 @@ def density_evidence(model: Model, density: DensityMap, resolution: float, opera
     }
 
 
-def _weighted_maps(fit: BFit, b: np.ndarray) -> tuple[DensityMap, DensityMap, float]:
-    """The map and the model scaled to it, in σ of the map near the model; and their FSC-average."""
-    scaled, box = fit.scaled, fit.scaled.box
-    calculated = fit.structure_factors(b)
-    scale, residual = scaled.compare(calculated)
-    fsc = np.sqrt(np.clip(1 - box.power(residual), 0, 1))
-    weight = box.interpolate(fsc) * -np.expm1(-box.s2 * _HIGH_PASS**2)
-    weight *= box.cell.prod() * np.sqrt(scaled.filled / max(box.multiplicity @ weight**2, 1))
-    shape = tuple(
-        next_fast_len(int(size) + 1, real=True) for size in box.cell * _SAMPLES_PER_RESOLUTION / box.resolution
-    )
-    observed, expected = (
-        replace(box.grid, values=box.synthesise(weight * coefficients, shape), voxel=box.cell / shape)
-        for coefficients in (scaled.observed, scale * calculated)
-    )
-    return observed, expected, float(np.average(fsc, weights=box.counts))
+class _Comparison:
+    """The map and the model at B factors `b`, on a grid that is fine enough to interpolate linearly."""
+
+    def __init__(self, fit: BFit, b: np.ndarray) -> None:
+        self.scaled, self.box = fit.scaled, fit.scaled.box
+        self.likelihood = BLikelihood(fit, b)
+        self.fsc = np.sqrt(np.clip(1 - self.box.power(self.likelihood.residual), 0, 1))
+        self._explained = self.likelihood.scale * self.likelihood.calculated
+        samples = self.box.cell * _SAMPLES_PER_RESOLUTION / self.box.resolution
+        self._shape = tuple(next_fast_len(int(count) + 1, real=True) for count in samples)
+
+    def weighted_maps(self) -> tuple[DensityMap, DensityMap]:
+        """The map and the model scaled to it, in σ of the map near the model."""
+        box = self.box
+        weight = box.interpolate(self.fsc) * -np.expm1(-box.s2 * _HIGH_PASS**2)
+        weight *= box.cell.prod() * np.sqrt(self.scaled.filled / max(box.multiplicity @ weight**2, 1))
+        return self._map(weight * self.scaled.observed), self._map(weight * self._explained)
+
+    def gain(self, b: float) -> Gain:
+        """For a carbon atom of this B."""
+        box = self.box
+        atom = self.likelihood.scale * form_factor("C", box.s2) * np.exp(-b / 4 * box.s2)
+        weighted = self.likelihood.weight * atom * -np.expm1(-box.s2 * _HIGH_PASS**2)
+        radii, s = np.linspace(0, 12, 61), np.sqrt(box.s2)
+        power, edges = np.histogram(s, 100, weights=box.multiplicity * weighted * atom)
+        overlap = np.sinc(np.outer(radii, edges[1:] + edges[:-1])) @ power
+        return Gain(self._map(box.cell.prod() * weighted * (self.scaled.observed - self._explained)), radii, overlap)
+
+    def _map(self, coefficients: np.ndarray) -> DensityMap:
+        values = self.box.synthesise(coefficients, self._shape)
+        return replace(self.box.grid, values=values, voxel=self.box.cell / self._shape)
 
 
 def _misfit(moments: np.ndarray) -> np.ndarray:

@@ -29,7 +29,7 @@ def figures(result: Validation) -> list[Figure]:
     rows = [
         ("resolution", "Resolution used (Å)", result.resolution, 2),
         ("half_map_resolution", "Half-map resolution, FSC 0.143 (Å)", curves.half and curves.half.resolution, 2),
-        ("model_resolution", "Map-model resolution, FSC 0.5 (Å)", curves.model_resolution, 2),
+        ("model_resolution", "Map-model resolution, FSC 0.5 (Å)", result.model_resolution, 2),
         ("residue_count", "Residues", model.residue_count, 0),
         ("heavy_atom_count", "Non-hydrogen atoms", np.sum(~np.isin(model.element, ("H", "D"))), 0),
         ("mean_b", "Mean B factor (Å²)", model.b.mean(), 1),

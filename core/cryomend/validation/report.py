@@ -20,7 +20,7 @@ h1 { font-size: 1.5rem; margin-bottom: .2rem } h2 { font-size: 1.15rem; margin-t
 table { border-collapse: collapse; width: 100% } tr { break-inside: avoid }
 th, td { text-align: left; padding: .2rem .7rem .2rem 0; border-bottom: 1px solid #ddd; vertical-align: top;
   overflow-wrap: break-word }
-.figures td:last-child { text-align: right; font-variant-numeric: tabular-nums }
+.figures tr > :last-child { text-align: right; font-variant-numeric: tabular-nums }
 .segments td:first-child { white-space: nowrap }
 .columns { display: grid; grid-template-columns: repeat(auto-fit, minmax(20rem, 1fr)); gap: 0 2.5rem }
 .verdict { border-left: 5px solid #777; background: #f4f4f4; padding: .6rem 1rem }
@@ -101,7 +101,8 @@ def _curves(result: Validation) -> str:
 
 
 def _tracks(result: Validation) -> str:
-    model, sections = result.model, []
+    model = result.model
+    sections: list[str] = []
     for chain in dict.fromkeys(model.chain.tolist()):
         residues = np.flatnonzero((model.chain == chain) & ~np.isin(model.residue_name, WATER))
         if len(residues):
@@ -127,7 +128,7 @@ def _track_chart(result: Validation, residues: np.ndarray) -> str:
         if track is not None and np.isfinite(track).any()
     ]
     bands = [
-        (*(np.searchsorted(residues, [s.first, s.last]) + [-0.5, 0.5]), f"{result.selection(s)}: {s.reason}")
+        (np.sum(residues < s.first) - 0.5, np.sum(residues <= s.last) - 0.5, f"{result.selection(s)}: {s.reason}")
         for s in result.segments
         if s.first <= residues[-1] and s.last >= residues[0]
     ]

@@ -51,6 +51,8 @@ class Validation:
     cc_mask: float
     cc_mask_free: float | None
     curves: Curves
+    model_resolution: float | None
+    """Where the FSC with the model falls to 0.5. At a depth of "fit" it is not sought past `resolution`."""
     verdict: Verdict
     cc: np.ndarray
     cc_free: np.ndarray | None

@@ -5,13 +5,14 @@ import numpy as np
 from cryomend.library.amino_acids import PROLINE
 from cryomend.model.chains import is_amino_acid
 from cryomend.model.model import Model
-from cryomend.validation.along_chain import stretches
+from cryomend.validation.along_chain import along_chain, distance_to_end, stretches
 from cryomend.validation.density_evidence import Evidence
 from cryomend.validation.result import PROBABLY_WRONG, WATER, Repair, Segment
 from cryomend.validation.torsions import Torsions
 
 _DOUBTFUL = 0.3
-_LONGEST_BRIDGE = 2
+_LONGEST_BRIDGE, _LONGEST = 2, 25
+_ONE_SLIP = 0.6
 # These choose only the words, never a probability.
 _EMPTY = 0.35
 _SHORTEST_SLIP = 4
@@ -28,18 +29,28 @@ _ADVICE: dict[Repair, str] = {
 
 
 def find_segments(model: Model, probability: np.ndarray, evidence: Evidence, torsions: Torsions) -> tuple[Segment, ...]:
-    """Runs of doubtful residues that hold a probably wrong one, in order of how many wrong residues each should hold."""
+    """Runs of doubtful residues that hold a probably wrong one, by how many wrong residues each should hold."""
     stretch, amino = stretches(model), is_amino_acid(model)
+    to_end = distance_to_end(stretch)
     doubtful = np.flatnonzero((probability > _DOUBTFUL) & ~np.isin(model.residue_name, WATER))
     breaks = (np.diff(doubtful) > _LONGEST_BRIDGE + 1) | (np.diff(stretch[doubtful]) > 0)
-    runs = [run for run in np.split(doubtful, np.flatnonzero(breaks) + 1) if (probability[run] > PROBABLY_WRONG).any()]
+    # Empty space suits whichever register has the smallest side chains, which is no sign of a slip.
+    shifts = np.where(along_chain(evidence["main_chain_density"], stretch, 1.5) > _EMPTY, evidence["likely_shift"], 0)
+    if "shift" in evidence:
+        shifts = np.where(evidence["shift"] != 0, evidence["shift"], shifts)
+    runs = [
+        piece
+        for run in np.split(doubtful, np.flatnonzero(breaks) + 1)
+        for piece in _short_pieces(run, probability, shifts)
+        if (probability[piece] > PROBABLY_WRONG).any()
+    ]
     segments = []
     for run in sorted(runs, key=lambda run: -probability[run].sum()):
         first, last = int(run[0]), int(run[-1])
         span = slice(first, last + 1)
-        at_end = np.count_nonzero(stretch[max(first - 1, 0) : last + 2] == stretch[first]) < last - first + 3
+        at_end = bool(to_end[span].min() == 0)
         here = {name: values[span] for name, values in evidence.items()}
-        shift = _shift(here)
+        shift = _agreed_shift(shifts[span])
         if shift:
             diagnosis: tuple[str, Repair] = (f"Sequence probably shifted by {abs(shift)}", "register")
         else:
@@ -48,9 +59,19 @@ def find_segments(model: Model, probability: np.ndarray, evidence: Evidence, tor
     return tuple(segments)
 
 
-def _shift(here: Evidence) -> int:
-    """The register shift that a run of the segment's residues agree on, or 0."""
-    shifts = here.get("shift", np.zeros(0, int))
+def _short_pieces(run: np.ndarray, probability: np.ndarray, shifts: np.ndarray) -> list[np.ndarray]:
+    """`run` cut at its dips into pieces that can be inspected and rebuilt. One register error stays whole."""
+    shift = _agreed_shift(shifts[run])
+    if len(run) <= _LONGEST or (shift and np.mean(shifts[run] == shift) > _ONE_SLIP):
+        return [run]
+    first = len(run) // 4
+    inside_slip = (shifts[run] != 0) & (shifts[run] == np.roll(shifts[run], 1))
+    cut = first + int((probability[run] + inside_slip)[first:-first].argmin())
+    return _short_pieces(run[:cut], probability, shifts) + _short_pieces(run[cut:], probability, shifts)
+
+
+def _agreed_shift(shifts: np.ndarray) -> int:
+    """The register shift that enough of a segment's residues agree on, or 0."""
     values, counts = np.unique(shifts[shifts != 0], return_counts=True)
     agreed = len(values) and counts.max() >= max(_SHORTEST_SLIP, len(shifts) / 3)
     return int(values[counts.argmax()]) if agreed else 0

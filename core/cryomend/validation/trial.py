@@ -14,7 +14,7 @@ from cryomend.executor import Executor
 from cryomend.maps.density_map import DensityMap
 from cryomend.model.chains import is_amino_acid
 from cryomend.model.model import Model
-from cryomend.progress import Progress
+from cryomend.progress import Progress, Update
 from cryomend.refinement.settings import Settings
 from cryomend.validation.along_chain import stretches
 from cryomend.validation.density_evidence import Evidence
@@ -32,6 +32,8 @@ def trial_refinement(
     from cryomend.placement.place import place_model
     from cryomend.refinement.protocol import refine_model
 
+    if listener := progress.listener:  # the trial's stages and models are not the user's
+        progress = replace(progress, listener=lambda update: listener(Update("Trying a rebuild", update.fraction)))
     with suppress(PlacementError):  # a model that barely fits is still judged, where it lies
         model = place_model(
             model, density, resolution, operators=settings.operators, progress=progress.part(0, 0.1)

@@ -1,0 +1,100 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from cryomend.library.amino_acids import kinds_of
+from cryomend.library.rotamers import likeliest_chi
+from cryomend.library.side_chains import build_side_chains
+from cryomend.model.model import concatenate
+from cryomend.validation.assess import assess_model, reassess_model
+from cryomend.validation.segments import find_segments
+from cryomend.validation.torsions import atoms_in_slots, measure_torsions
+
+SLIPPED = np.arange(4, 19)
+
+
+@pytest.fixture(scope="module")
+def slipped(protein):
+    """A stretch in which each residue sits on the next one's backbone."""
+    kinds, torsions = kinds_of(protein.residue_name), measure_torsions(protein)
+    slots = atoms_in_slots(protein, kinds)
+    chi = likeliest_chi(kinds[SLIPPED], torsions.phi[SLIPPED + 1], torsions.psi[SLIPPED + 1])
+    slots[SLIPPED] = build_side_chains(kinds[SLIPPED], slots[SLIPPED + 1, :4] + 0.1, chi)
+    xyz, moved = protein.xyz.copy(), np.isin(protein.residue_of_atom, SLIPPED)
+    xyz[moved] = slots[SLIPPED][np.isfinite(slots[SLIPPED, :, 0])]
+    return replace(protein, xyz=xyz)
+
+
+@pytest.fixture(scope="module")
+def deep(slipped, density, resolution):
+    return assess_model(slipped, density, resolution)
+
+
+@pytest.mark.parametrize("depth", ["quick", "deep"])
+def test_a_right_model_has_nothing_to_look_at(protein, density, resolution, depth):
+    result = assess_model(protein, density, resolution, depth=depth)
+    assert result.segments == ()
+    assert result.error_probability.max() < 0.5
+    assert "not cross-validated" in result.summary().lower()
+
+
+def test_a_slipped_register_is_found_and_named(slipped, density, resolution, deep):
+    for result in (assess_model(slipped, density, resolution, depth="quick"), deep):
+        worst = result.segments[0]
+        assert (worst.reason, worst.repair, worst.shift) == ("Sequence probably shifted by 1", "register", 1)
+        assert result.error_probability[SLIPPED].mean() > 0.6
+        assert result.error_probability[SLIPPED[-1] + 6 :].max() < 0.5
+    assert deep.model is slipped
+
+
+def test_an_end_in_empty_space_is_found(protein, density, resolution):
+    end = protein.residue_of_atom >= protein.residue_count - 5
+    outward = protein.xyz[end].mean(0) - protein.xyz.mean(0)
+    model = replace(protein, xyz=protein.xyz + end[:, None] * 7 * outward / np.linalg.norm(outward))
+    worst = assess_model(model, density, resolution, depth="quick").segments[0]
+    assert (worst.last, worst.reason) == (protein.residue_count - 1, "The backbone lies outside the density")
+
+
+def test_triage_reads_neither_the_b_column_nor_the_scale_nor_the_test_map(slipped, density, resolution, half_maps):
+    plain = assess_model(slipped, density, resolution, depth="quick")
+    model, rescaled = replace(slipped, b=slipped.b * 0), replace(density, values=density.values * 300 + 4)
+    other = assess_model(model, rescaled, resolution, test_map=half_maps[0], depth="quick")
+    assert other.error_probability == pytest.approx(plain.error_probability, abs=0.01)
+
+
+def test_rescoring_follows_an_edit_and_keeps_the_rest(deep, protein, slipped, density):
+    assert reassess_model(deep, slipped, density).segments == deep.segments
+    assert reassess_model(deep, protein, density).segments == ()
+    trimmed = reassess_model(deep, slipped.keep_residues(np.arange(slipped.residue_count) > 0), density)
+    assert np.mean(trimmed.error_probability == deep.error_probability[1:]) > 0.6
+
+
+def test_long_runs_are_cut_into_pieces_that_can_be_rebuilt(deep):
+    probability = np.full(deep.model.residue_count, 0.9)
+    probability[27] = 0.6
+    evidence = deep.evidence | {name: np.zeros(len(probability), int) for name in ("shift", "likely_shift")}
+    segments = find_segments(deep.model, probability, evidence, deep.geometry.torsions)
+    assert max(segment.last - segment.first for segment in segments) < 25
+    assert sorted(r for s in segments for r in range(s.first, s.last + 1)) == list(range(len(probability)))
+
+
+def odd_models(protein):
+    water = protein.keep_atoms(np.arange(protein.atom_count) == 3)
+    water = replace(water, xyz=water.xyz + 9, residue_name=np.array(["HOH"]), number=np.array([900]))
+    yield protein.keep_atoms(protein.atom_name == "CA")
+    yield protein.keep_residues(np.arange(protein.residue_count) == 5)
+    yield replace(protein, residue_name=np.full(protein.residue_count, "UNK")).keep_atoms(
+        np.isin(protein.atom_name, ("N", "CA", "C", "O", "CB"))
+    )
+    yield concatenate([protein, water])
+    yield concatenate([protein, replace(protein, xyz=protein.xyz + 70, chain=np.full(protein.residue_count, "B"))])
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_odd_models_get_a_number_for_every_residue(protein, density, resolution):
+    for model in odd_models(protein):
+        result = assess_model(model, density, resolution, depth="quick")
+        assert np.isfinite([result.cc, result.qscore, result.error_probability]).all()
+        assert len(result.as_json()["residues"]) == model.residue_count
+        assert all(model.residue_name[segment.first] != "HOH" for segment in result.segments)

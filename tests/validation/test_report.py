@@ -1,0 +1,68 @@
+import csv
+import json
+from dataclasses import replace
+from html.parser import HTMLParser
+
+import numpy as np
+import pytest
+
+from cryomend.validation.assess import assess_model
+from cryomend.validation.export import csv_paths
+from cryomend.validation.result import Segment
+
+MARKUP, FORMULA = '<img src=x onerror="a()">', "=1+1"
+
+
+@pytest.fixture(scope="module")
+def result(protein, half_maps, resolution):
+    found = assess_model(protein, half_maps[0], resolution, test_map=half_maps[1], depth="quick")
+    chain = np.where(np.arange(protein.residue_count) < 20, MARKUP, FORMULA)
+    model = replace(
+        protein, chain=chain, number=protein.number - protein.number[3], header=replace(protein.header, name=MARKUP)
+    )
+    segments = tuple(
+        Segment(first, first + 4, 0.9, "It fits the map poorly", "rebuild", "Rebuild it") for first in (2, 30)
+    )
+    return replace(found, model=model, map_name=MARKUP, test_map_name=MARKUP, notes=(MARKUP,), segments=segments)
+
+
+class Page(HTMLParser):
+    def __init__(self, text):
+        super().__init__()
+        self.tags, self.attributes, self.texts = [], set(), []
+        self.feed(text)
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.append(tag)
+        self.attributes |= {name for name, _ in attributes}
+
+    def handle_data(self, text):
+        self.texts.append(text)
+
+
+def test_report_is_self_contained_and_names_stay_text(result, tmp_path):
+    result.save_report(tmp_path / "report.html")
+    page = Page((tmp_path / "report.html").read_text(encoding="utf-8"))
+    assert not {"img", "script", "link"} & set(page.tags)
+    assert not {"src", "href", "onerror"} & page.attributes
+    assert page.tags.count("svg") == 4
+    assert {MARKUP, result.verdict.text, f"{result.cc_mask:.3f}", result.selection(result.segments[0])} <= set(
+        page.texts
+    )
+
+
+def test_json_and_csv_hold_the_same_figures(result, tmp_path):
+    result.save_json(tmp_path / "scores.json")
+    result.save_csv(tmp_path / "scores.csv")
+    record = json.loads((tmp_path / "scores.json").read_text(encoding="utf-8"))
+    residues, totals, segments, shells = (
+        list(csv.DictReader(path.read_text(encoding="utf-8").splitlines()))
+        for path in csv_paths(tmp_path / "scores.csv")
+    )
+    assert record["cc_mask"] == pytest.approx(result.cc_mask, abs=1e-4)
+    assert all(row["value"] == ("" if record[row["figure"]] is None else str(record[row["figure"]])) for row in totals)
+    assert [float(row["cc"]) for row in residues] == [row["cc"] for row in record["residues"]]
+    assert [float(row["free"]) for row in shells] == [row["free"] for row in record["fsc"]]
+    assert (record["residues"][-1]["chain"], residues[-1]["chain"]) == (FORMULA, "'" + FORMULA)
+    assert segments[1]["selection"].startswith("'=")
+    assert residues[0]["number"] == record["residues"][0]["number"] == "-3"
