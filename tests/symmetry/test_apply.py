@@ -46,7 +46,7 @@ def test_axes_are_found_anywhere_from_the_map_or_the_copies(protein, name):
         found, operators, notes = with_symmetry(model, density, 4.0, text)
         assert name in notes[0] and found.residue_count == 52
         assert misplacement(unit, operators, truth) < 0.2
-        assert len(operators) == len(truth) or name.startswith("helical")
+    assert len(operators) == len(truth)
 
 
 def test_the_point_group_is_found_with_no_model(protein, density):

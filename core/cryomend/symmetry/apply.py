@@ -42,8 +42,12 @@ def with_symmetry(
     ]
     if placed.symmetry.family == "H" and preferred is None:
         near = near + placed.axes[:, 2] * ((model.xyz.mean(0) - near.mean(0)) @ placed.axes[:, 2])
-    unit = unit_of(model, _operators(placed, model), near.mean(0))
-    operators = _operators(placed, unit)
+    heights = model.xyz @ placed.axes[:, 2]
+    unit = unit_of(model, _operators(placed, np.ptp(heights) + _CONTACT), near.mean(0))
+    own = unit.xyz @ placed.axes[:, 2]
+    # A helix goes as far as a copy could touch the unit, and as far as the model did.
+    beyond = max(heights.max() - own.max(), own.min() - heights.min()) - placed.symmetry.rise / 2
+    operators = _operators(placed, max(np.ptp(own) + _CONTACT, beyond))
     notes = [found.evidence]
     if unit.residue_count < model.residue_count:
         chains = list(dict.fromkeys(unit.chain.tolist()))
@@ -80,12 +84,11 @@ def _checked(search: Search, model: Model, wanted: Symmetry | str) -> Found:
     )
 
 
-def _operators(placed: Placed, model: Model) -> np.ndarray:
-    """A helix goes as far as a copy could touch the model."""
+def _operators(placed: Placed, reach: float) -> np.ndarray:
     symmetry = placed.symmetry
     if symmetry.family != "H":
         return placed.operators()
-    steps = math.ceil((np.ptp(model.xyz @ placed.axes[:, 2]) + _CONTACT) / symmetry.rise)
+    steps = math.ceil(reach / symmetry.rise)
     if (2 * steps + 1) * symmetry.order > MAX_COPIES:
         raise InputError(
             f"{symmetry.name} needs over {MAX_COPIES:,} copies to surround this model. "
