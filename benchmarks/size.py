@@ -44,11 +44,14 @@ def refine(start: Model, truth: Model, folder: Path, *options: str) -> Cost:
     write_model(start, folder / "start.cif")
     command = [sys.executable, "-m", "cryomend_app.launch", "refine", "start.cif", "map.mrc", "--out", "out.cif"]
     began = time.perf_counter()
-    job = subprocess.Popen([*command, "--resolution", str(RESOLUTION), *options], cwd=folder, stdout=subprocess.DEVNULL)
+    with (folder / "log").open("w") as log:
+        job = subprocess.Popen(
+            [*command, "--resolution", str(RESOLUTION), *options], cwd=folder, stdout=log, stderr=log
+        )
     _, status, usage = os.wait4(job.pid, 0)
     wall = time.perf_counter() - began
     if status:
-        sys.exit("The refinement failed.")
+        sys.exit((folder / "log").read_text())
     refined = read_model(folder / "out.cif")
     true = truth.xyz[truth.atom_name == "CA"]
     errors = np.linalg.norm(refined.xyz[refined.atom_name == "CA"][: len(true)] - true, axis=1)
