@@ -1,9 +1,10 @@
 """Install cryomend as users do, away from the checkout, and refine the demo with no display.
 
 check_install.py          the wheel, with pip, read-only
-check_install.py --all    also the git URL with pip, and both with `uv tool install`, each with fresh libraries
+check_install.py --all    also the git URL with pip, and both with `uv tool install` and fresh libraries
 """
 
+import itertools
 import os
 import subprocess
 import sys
@@ -20,23 +21,21 @@ def main() -> None:
         folder = Path(name)
         call(sys.executable, "-m", "hatchling", "build", "--target", "wheel", "--directory", folder, cwd=ROOT)
         (wheel,) = folder.glob("*.whl")
-        if "--all" not in sys.argv:
-            refine_demo(with_pip(wheel, folder / "wheel", borrow_libraries=True), folder / "wheel")
-            return
-        for label, source in (("wheel", wheel), ("git", f"git+{ROOT.as_uri()}")):
-            for installer in (with_pip, with_uv):
-                place = folder / f"{label}-{installer.__name__}"
-                refine_demo(installer(source, place), place)
+        sources = {"wheel": wheel, "git": f"git+{ROOT.as_uri()}"}
+        ways = list(itertools.product(sources, (with_pip, with_uv)))
+        for source, installer in ways if "--all" in sys.argv else ways[:1]:
+            place = folder / f"{source}_{installer.__name__}"
+            refine_demo(installer(sources[source], place), place)
 
 
-def with_pip(source: object, place: Path, borrow_libraries: bool = False) -> Path:
+def with_pip(source: object, place: Path) -> Path:
+    """Borrows this environment's libraries, to save minutes."""
     call(sys.executable, "-m", "venv", "--without-pip", place)
     python = program("python.exe" if os.name == "nt" else "python", place)
-    only_ours = ["--no-deps"] if borrow_libraries else []
-    call(sys.executable, "-m", "pip", "--python", python, "install", "--quiet", *only_ours, source)
-    if borrow_libraries:  # a folder named here is searched, but its own .pth files, and so the checkout, are not
-        packages = Path(sysconfig.get_path("purelib", "venv", {"base": str(place)}))
-        (packages / "libraries.pth").write_text(sysconfig.get_path("purelib"), encoding="utf-8")
+    call(sys.executable, "-m", "pip", "--python", python, "install", "--quiet", "--no-deps", source)
+    # A folder named here is searched, but its own .pth files, and so the checkout, are not.
+    packages = Path(sysconfig.get_path("purelib", "venv", {"base": str(place)}))
+    (packages / "libraries.pth").write_text(sysconfig.get_path("purelib"), encoding="utf-8")
     return program("cryomend", place)
 
 
