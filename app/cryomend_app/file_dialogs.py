@@ -8,6 +8,7 @@ from pathlib import Path
 from PyQt6.QtWidgets import QFileDialog, QMessageBox, QWidget
 
 from cryomend.files import plain_suffix
+from cryomend_app.panels.widgets import tip
 from cryomend_app.preferences import Preferences
 
 _SUFFIX = re.compile(r"\*(\.\w+)")
@@ -34,7 +35,7 @@ class FileDialogs:
             return path
         path = path.with_name(path.name + _SUFFIX.findall(chosen or filters[0])[0])
         # The dialog asked about the name without its extension.
-        question = (self._window, title, f"{path.name} exists. Replace it?")
+        question = (self._window, title, tip(f"{path.name} exists. Replace it?"))
         return None if path.exists() and QMessageBox.question(*question) != QMessageBox.StandardButton.Yes else path
 
     @property

@@ -140,6 +140,7 @@ class MainWindow(QMainWindow):
         self.scoring.dock_offered.connect(
             lambda why: self.notices.tell(why, ("Dock", self.commands["job dock"].trigger))
         )
+        self.scoring.mates_appeared.connect(self.view.show_mates)
         jobs.scored.connect(self.scoring.take)
         jobs.moved_far.connect(self.view.show_all)
         self.segments.offers.appeared.connect(partial(self.workspace.open_page, "Segments"))

@@ -182,7 +182,7 @@ def _load(archive: zipfile.ZipFile, path: Path) -> Project:
     maps, notes = [], []
     for index, each in enumerate(stored.maps):
         if each.file:
-            found, note = _find_map(each, places(each.file), stored.voxel_size)
+            found, note = _find_map(each, places(each.file), stored.voxel_size, models.get(stored.model))
             notes += [note] if note else []
         else:
             found = OpenMap(each.name, each.role, None, Contents.of(_stored_map(archive, index, each)), key=each.key)
@@ -217,7 +217,7 @@ def _relative(file: Path, folder: Path) -> str:
     return Path(os.path.relpath(file, folder)).as_posix()
 
 
-def _find_map(stored: _Map, places: list[Path], voxel_size: float | None) -> tuple[OpenMap, str]:
+def _find_map(stored: _Map, places: list[Path], voxel_size: float | None, model: Model | None) -> tuple[OpenMap, str]:
     """A file of the same name may be another map, as in every RELION job's folder, so its contents must match."""
     cause = "was not found"
     for place in dict.fromkeys(place for place in places if place.is_file()):
@@ -227,7 +227,8 @@ def _find_map(stored: _Map, places: list[Path], voxel_size: float | None) -> tup
             cause = f"cannot be opened ({error})"
             continue
         if fingerprint(density) == stored.fingerprint:
-            return OpenMap(stored.name, stored.role, place, Contents.of(density), stored.fingerprint, stored.key), ""
+            contents, _ = Contents.placed(density, model)
+            return OpenMap(stored.name, stored.role, place, contents, stored.fingerprint, stored.key), ""
         cause = f"is not the map that is now at {place}"
     missing = OpenMap(stored.name, stored.role, places[-1], None, stored.fingerprint, stored.key)
     return missing, f"The project's map {stored.name} {cause}. Open it from where it is now."

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import signal
 import sys
 from pathlib import Path
@@ -21,6 +22,7 @@ WARM_UP_AFTER = 1500
 def run(files: list[Path], demo: bool) -> int:
     """Show the window until it is closed, and return the exit code."""
     probe = OpenGLProbe()
+    gc.disable()  # imports make little garbage, so looking for it only delays the first picture
     try:
         from cryomend_app.main_window import MainWindow  # imported while the probe runs
     except ImportError:
@@ -41,6 +43,8 @@ def run(files: list[Path], demo: bool) -> int:
         window.files.open_demo()
     window.files.open(files)
     window.show()
+    gc.freeze()  # a full collection through all that is imported would stall the window
+    gc.enable()
     single_shot(window, WARM_UP_AFTER, window.warm_up).start()
     return application.exec()
 

@@ -126,9 +126,10 @@ class User:
                 if isinstance(answer, Path):
                     field = dialog.findChild(QLineEdit, "fileNameEdit")
                     field.setText(str(answer))  # as if pasted: typing would raise the list of completions
-                    QTest.keyClick(field, Qt.Key.Key_Return)
+                    # From a timer of its own, since the reply may raise the next dialog.
+                    QTimer.singleShot(0, lambda: QTest.keyClick(field, Qt.Key.Key_Return))
                 else:
-                    self.click(self.button(answer, dialog))
+                    QTimer.singleShot(0, lambda: self.click(self.button(answer, dialog)))
 
         timer.timeout.connect(reply)
         timer.start(10)

@@ -11,7 +11,8 @@ from PyQt6.QtWidgets import QLabel
 
 from cryomend.maps.mrc import write_map
 from cryomend.model.io import write_model
-from cryomend_app.opening import other_half
+from cryomend_app.project import load_project
+from cryomend_app.reading import other_half
 
 
 def roles(user):
@@ -141,6 +142,26 @@ def test_a_model_outside_its_map_is_offered_docking(user, files, protein, resolu
     user.settle()
     assert np.abs(user.document.model.xyz - protein.xyz).max() < 1
     assert np.linalg.norm(user.view.camera.centre - protein.xyz.mean(axis=0)) < 10
+
+
+def test_a_model_that_brings_its_own_map_is_not_judged_against_the_old_one(user, files, bent, tmp_path):
+    user.drop(files.model, files.map)
+    user.enter(user.window.refine_panel.symmetry.lineEdit(), "C4")
+    assert user.document.options.symmetry == "C4"
+    user.drop(bent, shutil.copy(files.half_a, tmp_path / "new.mrc"))
+    assert roles(user) == {"new.mrc": "main"} and not user.document.options.symmetry
+
+
+def test_a_map_with_two_origins_is_shown_where_a_later_model_fits(user, files, density, tmp_path):
+    with mrcfile.open(files.map, "r+") as file:
+        file.nstart, file.header.origin = np.round(density.origin / density.voxel).astype(int).tolist(), (90, 80, 70)
+    user.drop(files.map)
+    user.drop(files.model)
+    user.answer(tmp_path / "work.cryomend")
+    user.press("Ctrl+S")
+    for maps in (user.document.state.maps, load_project(tmp_path / "work.cryomend").state.maps):
+        assert [each.role for each in maps] == ["main"]
+        assert maps[0].contents.density.origin == pytest.approx(density.origin, abs=density.voxel[0] / 2)
 
 
 def test_a_sequence_file_becomes_the_target(user, files, tmp_path):

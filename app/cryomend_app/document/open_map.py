@@ -10,7 +10,7 @@ from typing import Literal
 
 import numpy as np
 
-from cryomend.maps.density_map import DensityMap
+from cryomend.maps.density_map import DensityMap, check_finite
 from cryomend.model.model import Model
 
 Role = Literal["main", "half1", "half2", "test", "view", "difference"]
@@ -37,12 +37,26 @@ class Contents:
     """A histogram of the values."""
     mean: float
     sigma: float
+    disputed: bool = False
+    """Whether the header places the map in two ways, so that each new model must settle which."""
 
     @staticmethod
     def of(density: DensityMap) -> Contents:
-        sample = _sample(density)
+        sample, overview = _sample(density), for_overview(density)
+        for values in (overview.values, sample):  # the reader leaves a large map on the disk, unchecked
+            check_finite(values, density.name)
         counts, edges = np.histogram(sample, 160)
-        return Contents(density, for_overview(density), counts, edges, float(sample.mean()), float(sample.std()) or 1.0)
+        return Contents(density, overview, counts, edges, float(sample.mean()), float(sample.std()) or 1.0)
+
+    @staticmethod
+    def placed(density: DensityMap, model: Model | None) -> tuple[Contents, tuple[str, ...]]:
+        """Where jobs would place it for `model`, with a note if there was a choice."""
+        disputed, notes = density.other_origin is not None, tuple[str, ...]()
+        if disputed and model:
+            from cryomend.jobs.inputs import settle_origin  # slow to import, and seldom needed
+
+            density, notes = settle_origin(model, density, 5.0)
+        return replace(Contents.of(density), disputed=disputed), notes
 
 
 @dataclass(frozen=True, eq=False)

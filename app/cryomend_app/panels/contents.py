@@ -49,12 +49,14 @@ class ContentsPanel(QWidget):
         self._sigmas, self._grid = label(kind="muted"), ElidedLabel(kind="muted")
         self.role: QComboBox = chooser(ROLE_NAMES, maps.set_role, "What jobs use this map for")
         self.role.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
+        self._overridden = label("The voxel size is overridden.", "muted")
         self._details = holding(
             column(
                 self.histogram,
                 row(label("Level"), self.level, self._sigmas, None),
                 row(label("Use"), self.role),
                 self._grid,
+                self._overridden,
             )
         )
         self._no_map = label("Drop a map on the window, or use Open.", "muted", wrap=True)
@@ -90,11 +92,13 @@ class ContentsPanel(QWidget):
             self.histogram.show_map(contents, style)
             if not self.level.isModified():
                 self.level.setText(f"{style.level:.4g}")
-            self._sigmas.setText(f"{(style.level - contents.mean) / contents.sigma:.1f} σ")
+            sigmas = f"{(style.level - contents.mean) / contents.sigma:.1f} σ"
+            self._sigmas.setText("σ, up and down" if current.role == "difference" and not current.path else sigmas)
             choose(self.role, current.role)
             self.role.setEnabled(current.path is not None)
             voxel = " × ".join(dict.fromkeys(f"{size:.4g}" for size in density.voxel))
             self._grid.setText(f"{' × '.join(map(str, density.values.shape))} voxels of {voxel} Å")
+            self._overridden.setVisible(state.voxel_size is not None)
 
     def _list(self, maps: tuple[OpenMap, ...]) -> None:
         self._listed = maps

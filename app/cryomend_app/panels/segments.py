@@ -179,12 +179,13 @@ class _RowPainter(QStyledItemDelegate):
         self._panel = panel
 
     def sizeHint(self, option: QStyleOptionViewItem, index: QModelIndex) -> QSize:
-        metrics, viewport = option.fontMetrics, self._panel.list.viewport()
-        width = viewport.width() if viewport else 0
-        text = metrics.boundingRect(
-            QRect(0, 0, width - 20, 0), Qt.TextFlag.TextWordWrap, self._panel.rows[index.row()].text
-        )
-        return QSize(width, metrics.height() + min(text.height(), 3 * metrics.height()) + 13)
+        metrics, room = option.fontMetrics, QRect(0, 0, self._text_width(), 0)
+        text = metrics.boundingRect(room, Qt.TextFlag.TextWordWrap, self._panel.rows[index.row()].text)
+        return QSize(room.width(), metrics.height() + min(text.height(), 3 * metrics.height()) + 13)
+
+    def _text_width(self) -> int:
+        """With room for a scroll bar, so that rows keep their height when one appears."""
+        return self._panel.list.width() - 28
 
     def paint(self, painter: QPainter | None, option: QStyleOptionViewItem, index: QModelIndex) -> None:
         assert painter
@@ -206,7 +207,11 @@ class _RowPainter(QStyledItemDelegate):
         painter.drawText(
             body, Align.AlignRight, "✓" if each.probability is None else f"{min(each.probability, 0.99):.0%}"
         )
-        painter.drawText(body.adjusted(0, line + 1, 0, 0), Qt.TextFlag.TextWordWrap, each.text)
+        painter.drawText(
+            QRect(body.left(), body.top() + line + 1, self._text_width(), body.height() - line),
+            Qt.TextFlag.TextWordWrap,
+            each.text,
+        )
         font = QFont(option.font)
         font.setBold(each.probability is not None)
         painter.setFont(font)

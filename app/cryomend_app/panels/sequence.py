@@ -91,6 +91,8 @@ class SequencePanel(QWidget):
         document, model = self._document, self._document.model
         source = (document.state, document.scores, document.overlay, document.look.colouring)
         if source != self._source:
+            if not self._source or self._source[0].opened_model is not document.state.opened_model:
+                self._first = 0
             self._source = source
             self._residues = np.flatnonzero(~np.isin(model.residue_name, WATERS)) if model else np.zeros(0, int)
             order = sorted(TRACKS, key=lambda name: name not in ("correlation", "error", document.look.colouring))
@@ -165,7 +167,7 @@ class SequencePanel(QWidget):
         return super().event(event)
 
     def paintEvent(self, _: QPaintEvent | None) -> None:
-        if not len(self._residues) or not (model := self._document.model):
+        if not len(self._residues) or self._columns_shown < 1 or not (model := self._document.model):
             return
         first = round(self._first)
         columns = range(first, min(len(self._residues), first + int(self._columns_shown)))
@@ -200,7 +202,13 @@ class SequencePanel(QWidget):
 
     def _paint_letters(self, painter: QPainter, model: Model, columns: range) -> None:
         top, free_from = self._tracks_top - 2 * self._line - 2, 0.0
-        self._caption(painter, f"Chain {model.chain[self._residues[columns.start]]}", top + self._line, self._line)
+        shown = self._residues[columns.start : columns.stop]
+        self._caption(
+            painter,
+            f"Chain {model.chain[shown[self._document.selection[shown].argmax()]]}",
+            top + self._line,
+            self._line,
+        )
         for residue, left in self._places(columns):
             new_chain = residue > 0 and model.chain[residue] != model.chain[residue - 1]
             gap = residue > 0 and model.number[residue] - model.number[residue - 1] not in (0, 1)
@@ -209,7 +217,8 @@ class SequencePanel(QWidget):
             )
             if new_chain or gap:
                 painter.drawLine(QPointF(left, top + self._line), QPointF(left, self.height() - 3))
-            if (new_chain or gap or model.number[residue] % 10 == 0) and left >= free_from:
+            chain_ends = model.chain[min(residue + 2, model.residue_count - 1)] != model.chain[residue]
+            if (new_chain or ((gap or model.number[residue] % 10 == 0) and not chain_ends)) and left >= free_from:
                 text = model.label(residue) if new_chain else str(model.number[residue])
                 painter.drawText(QRectF(left + 1, top, 200, self._line), Align.AlignLeft, text)
                 free_from = left + self.fontMetrics().horizontalAdvance(text) + 5

@@ -50,6 +50,11 @@ class Camera:
         axes[:2] *= np.where(np.einsum("ij,ij->i", axes[:2], self.axes[:2]) < 0, -1, 1)[:, None]
         return replace(self, axes=np.array([axes[0], axes[1], np.cross(axes[0], axes[1])]))
 
+    def from_direction(self, direction: np.ndarray) -> Camera:
+        """Turned, by as little as will do, to look back along `direction`."""
+        turn = Rotation.align_vectors(direction[None], self.axes[2:])[0]
+        return replace(self, axes=turn.apply(self.axes))
+
     def pixels_per_angstrom(self, size: tuple[int, int]) -> float:
         return min(size) / (2 * self.zoom)
 

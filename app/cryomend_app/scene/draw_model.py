@@ -11,7 +11,7 @@ from cryomend.model.model import Model
 from cryomend_app.document.document import Document
 from cryomend_app.document.residues import WATERS, carried, movement
 from cryomend_app.scene.cartoon import DRAFT_DETAIL, Trace, cartoon_mesh, detail_for
-from cryomend_app.scene.colours import NO_VALUE, Scale, Swatches, by_element, chain_colours, rgb, track
+from cryomend_app.scene.colours import Scale, Swatches, by_element, chain_colours, rgb, track
 from cryomend_app.scene.mesh import LEAN, Mesh
 from cryomend_app.scene.stage import DRAFT, Stage, plain
 from cryomend_app.scene.sticks import stick_mesh
@@ -89,8 +89,9 @@ def draw_model(
         and document.operators is not None
         and (mates := stage.soon("mates", _mates, cartoon, document.operators))
     ):
-        stage.draw(("mates",), "solid", mates[0], plain, NO_VALUE)
-        stage.draw(("mates", DRAFT), "solid", mates[1], plain, NO_VALUE)
+        grey = _mixed(rgb(theme.view), rgb(theme.muted), 0.5)[0]
+        stage.draw(("mates",), "solid", mates[0], plain, grey)
+        stage.draw(("mates", DRAFT), "solid", mates[1], plain, grey)
     guides = cartoon.trace.atoms if cartoon.model.atom_count == model.atom_count else np.zeros(0, int)
     return Drawn(model, np.union1d(atoms, guides), key, values)
 

@@ -142,6 +142,12 @@ class View(QWidget):
         if (xyz := self._extent()) is not None:
             self._frame(xyz, self.camera.facing(xyz) if turn else self.destination, jump=turn)
 
+    def show_mates(self) -> None:
+        """The whole assembly, from the side that the model is on."""
+        if self.document.shown and not self.document.look.close_up and (xyz := self._extent()) is not None:
+            outwards = self.document.shown.xyz.mean(axis=0) - (xyz.min(axis=0) + xyz.max(axis=0)) / 2
+            self._frame(xyz, self.destination.from_direction(outwards + 1e-6), jump=False)
+
     def show_selection(self) -> None:
         model, selection = self.document.model, self.document.selection
         if model is None or not selection.any():

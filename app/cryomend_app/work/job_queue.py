@@ -165,8 +165,7 @@ class JobQueue(QObject):
         self.changed.emit()
 
     def _done(self, job: Job, finished: tasks.Finished) -> None:
-        for line in (finished.summary, *finished.notes):
-            self._notices.logged.emit(line)
+        self._notices.logged.emit(f"{job.title}\n{finished.summary}".strip())
         if "cc_mask" in finished.figures:
             job.curve.append((time.monotonic() - job.started_at, finished.figures["cc_mask"]))
         if finished.scores:

@@ -10,6 +10,7 @@ import numpy as np
 from PyQt6.QtCore import QObject, pyqtSignal
 
 from cryomend.errors import InputError
+from cryomend.library.amino_acids import kinds_of
 from cryomend.model.model import Model
 from cryomend_app.document.document import Document, Mark
 from cryomend_app.document.residues import carried, range_text, residue_text
@@ -98,6 +99,9 @@ class Repairs(QObject):
         selection, problem = self._document.selection, self.problem()
         if selection.sum() > MOST_RESIDUES or (selection.any() and not self._document.segment):
             return "refine"
+        model = self._document.model
+        if model and selection.any() and (kinds_of(model.residue_name[selection]) < 0).all():
+            return "relax"
         # The core advises deleting only if a rebuild finds no density.
         return problem.repair if problem and problem.repair != "delete" else "rebuild"
 

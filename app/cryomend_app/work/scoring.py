@@ -29,6 +29,7 @@ class Scoring(QObject):
     status_changed = pyqtSignal()
     voxel_size_offered = pyqtSignal(str, float)
     dock_offered = pyqtSignal(str)
+    mates_appeared = pyqtSignal()
 
     def __init__(self, document: Document, notices: Notices, preferences: Preferences, parent: QObject) -> None:
         super().__init__(parent)
@@ -141,7 +142,10 @@ class Scoring(QObject):
             replace(each, figures=scores.figures) if each.model is scores.model else each
             for each in self._document.results
         )
+        had_mates = self._document.operators is not None
         self._document.show(scores=scores, operators=scores.operators, results=results)
+        if scores.operators is not None and not had_mates:
+            self.mates_appeared.emit()
         self._set_status("")
         if scores.deep or self._held or self._preferences.text("deep", "yes") != "yes":
             self._deepen.stop()

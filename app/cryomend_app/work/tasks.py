@@ -17,6 +17,7 @@ from cryomend.maps.density_map import DensityMap
 from cryomend.maps.mrc import read_map
 from cryomend.model.io import write_model
 from cryomend.model.model import Model
+from cryomend.model.selection import describe_selection
 from cryomend.progress import Progress
 from cryomend_app.document.open_map import Contents, fingerprint
 from cryomend_app.document.residues import movement
@@ -29,6 +30,7 @@ if TYPE_CHECKING:
 
 LOCAL_EDIT = 0.3
 """The share of residues up to which an edit counts as local, so that earlier findings elsewhere are kept."""
+DISAGREEMENT = 2.0
 _ALONE = np.eye(4)[None]
 _operators: dict[tuple, np.ndarray] = {}
 
@@ -73,12 +75,15 @@ def run_job(
         return Finished(headline, pickle.loads(found.scores.sealed).summary(), scores=found.scores)
     result = getattr(cryomend, kind)(model, **(keywords | maps), progress=progress)
     before, after, copies = result.before, result.after, len(result.operators)
+    summary = result.summary()
     headline = f"Done: the correlation went from {before.cc_mask:.2f} to {after.cc_mask:.2f}."
     if result.ranking:
         headline += " " + " ".join(
             f"{rank}: {label} ({value:.3g})."
             for rank, (label, value) in zip(("Best", "Next"), result.ranking, strict=False)
         )
+    if result.spread is not None and (unsure := result.spread > DISAGREEMENT).any():
+        summary += f"\nThe trajectories differ by over {DISAGREEMENT:g} Å at {describe_selection(result.unit, unsure)}."
     if copies > 1:
         headline += f" You now edit one unit of {copies}. Its mates are grey, and Export writes them all."
     figures = {"cc_mask": after.cc_mask, "fsc_average": after.fsc_average, "fsc_average_free": after.free_fsc}
@@ -89,7 +94,7 @@ def run_job(
 
     return Finished(
         headline,
-        result.summary(),
+        summary,
         tuple(note for note in result.notes if note not in result.start.header.notes),
         result.unit,
         {key: float(value) for key, value in figures.items() if value is not None},
