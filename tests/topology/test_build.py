@@ -15,6 +15,7 @@ from cryomend.model.io import read_model
 from cryomend.model.model import AtomAddress, Header, Link, concatenate
 from cryomend.topology.build import build_topology
 from cryomend.topology.topology import ACCEPTOR, DONOR, METAL
+from cryomend.topology.working import WorkingModel
 
 DATA = Path(__file__).parents[1] / "data"
 
@@ -125,6 +126,28 @@ def test_a_covalent_ligand_is_found_but_a_clash_is_no_link(protein):
         ligand = residue("LIG", ["C1", "C2"], ["C", "C"], sulfur + np.outer([first, first + 1.5], outward))
         model, topology, _ = prepared(concatenate([cysteine, ligand]))
         assert between_residues(model, topology.bonds) == links
+
+
+def test_an_ester_with_no_dictionary_is_flat_whatever_shape_it_came_in(protein):
+    serine = protein.take_residues(np.array([4]))
+    acetyl = component("ACE", serine.xyz[-1] + (0, 0, 3))
+    link = Link(AtomAddress("A", 6, "", "OG"), AtomAddress("A", 101, "", "C"), "covalent")
+    model, topology, _ = prepared(replace(concatenate([serine, acetyl]), header=Header(links=(link,))))
+    at_carbonyl = topology.angles[:, 1] == model.atoms_named("C")[1]
+    assert np.degrees(topology.angle_targets[at_carbonyl, 0]).sum() == pytest.approx(360, abs=6)
+    assert ["O", "CH3", "C", "OG"] in model.atom_name[topology.torsions].tolist()
+
+
+def test_the_atom_that_an_isopeptide_replaces_is_not_built(protein):
+    asparagine, lysine = 12, 10
+    lost = protein.atoms_named("ND2")[asparagine]
+    xyz = protein.xyz.copy()
+    xyz[protein.atoms_named("NZ")[lysine]] = xyz[lost]
+    link = Link(AtomAddress("A", 12, "", "NZ"), AtomAddress("A", 14, "", "CG"), "covalent")
+    linked = replace(protein, xyz=xyz, header=Header(links=(link,))).keep_atoms(np.arange(408) != lost)
+    model, topology, notes = prepared(linked)
+    assert len(topology.bonds) == len(prepared(protein)[1].bonds) and model.atom_count == 407 and not notes
+    assert WorkingModel.of(linked).restore(model.xyz).residue_name.tolist() == protein.residue_name.tolist()
 
 
 def test_a_link_to_a_crystal_mate_or_a_missing_atom_is_ignored(protein):

@@ -144,5 +144,5 @@ def _terms(blocks: list[gemmi.cif.Block], owner: str) -> dict[str, list[Term]]:
 
 
 def _atom(row: Row, place: str, owner: str) -> str:
-    name = row.get(f"atom_id{place}", row.get("new_atom_id", ""))
+    name: str = row.get(f"atom_id{place}") or row.get("new_atom_id") or ""
     return f"{row[f'atom{place}_comp_id']}:{name}" if owner == "link" else name

@@ -72,7 +72,7 @@ def phosphate_to_next(model: Model) -> np.ndarray:
     return (step < _BOND) | (_consecutive(model) & (step < _STRETCHED_PHOSPHATE))
 
 
-def address_of(model: Model, residue: int, atom_name: str) -> AtomAddress:
+def address_of(model: Model, residue: int | np.integer, atom_name: str) -> AtomAddress:
     return AtomAddress(str(model.chain[residue]), int(model.number[residue]), str(model.insertion[residue]), atom_name)
 
 

@@ -2,22 +2,20 @@
 
 from __future__ import annotations
 
-import math
 from collections import defaultdict
 
 import numpy as np
 
 from cryomend.library.amino_acids import kinds_of
-from cryomend.library.geometry import bond_angles
 from cryomend.library.monomers import MonomerLibrary, monomer_library
 from cryomend.model.chains import is_amino_acid, is_nucleotide, joined_to_next, phosphate_to_next
 from cryomend.model.model import Model
-from cryomend.topology.elements import covalent_radius
-from cryomend.topology.links import declared_bonds
+from cryomend.topology.links import ALTERED, declared_bonds
 from cryomend.topology.metals import metal_restraints
 from cryomend.topology.nucleic import Nucleotides
+from cryomend.topology.plain_links import plain_link_restraints
 from cryomend.topology.shapes import shape_template
-from cryomend.topology.tables import merged, tables, tiled
+from cryomend.topology.tables import merged, tiled
 from cryomend.topology.templates import link_template, residue_template
 from cryomend.topology.topology import Topology
 
@@ -43,7 +41,7 @@ def build_topology(
 class _Builder:
     def __init__(self, model: Model, library: MonomerLibrary) -> None:
         self.model, self.library = model, library
-        self.names: list[str] = model.residue_name.tolist()
+        self.names: list[str] = [name.removesuffix(ALTERED) for name in model.residue_name.tolist()]
         self.amino = is_amino_acid(model)
         self.polymer = self.amino.copy()
         self.pucker = np.full(model.residue_count, "C3e")
@@ -121,9 +119,9 @@ class _Builder:
             columns = [self.atoms_named(atom[2:])[sides[int(atom[0] == "2")]] for atom in names]
             self.parts.append(tiled(template, np.column_stack(columns)))
         if self.plain_bonds or self.metal_bonds:
-            bonds = np.concatenate([part.bonds for part in self.parts])
-            self.parts.append(_plain_links(self.model, self.plain_bonds, bonds))
-            self.parts.append(metal_restraints(self.model, self.metal_bonds, bonds))
+            others = merged(self.parts, radius, polarity)
+            covalent = plain_link_restraints(self.model, self.plain_bonds, others)
+            self.parts = [others, covalent, metal_restraints(self.model, self.metal_bonds, others)]
         note = (
             f"No restraint dictionary describes {', '.join(sorted(undescribed))} as the model has it, so each copy "
             "keeps its shape. To refine its geometry, give a restraint CIF with the same atom names."
@@ -191,18 +189,3 @@ class _Builder:
         in_chain = self.polymer[self.model.residue_of_atom[atoms[0]]]
         free = np.flatnonzero(in_chain & (self.model.atom_name[atoms] == "O")).tolist()
         return shape_template(self.model.xyz[atoms], self.model.element[atoms].tolist(), free)
-
-
-def _plain_links(model: Model, pairs: list[tuple[int, int]], bonds: np.ndarray) -> Topology:
-    """Covalent links with no dictionary: a single bond's length, and the angles that the model has if they are sane."""
-    near = bonds[np.isin(bonds, pairs).any(1)].tolist()
-    near += [bond[::-1] for bond in near]
-    triples = [(far, end, other) for pair in pairs for end, other in (pair, pair[::-1]) for a, far in near if a == end]
-    angles = np.array(triples, int).reshape(-1, 3)
-    observed = np.clip(bond_angles(*model.xyz[angles.T]), math.radians(103), math.radians(125))
-    return tables(
-        bonds=pairs,
-        bond_targets=[(sum(covalent_radius(model.element[atom]) for atom in pair), 0.03) for pair in pairs],
-        angles=angles,
-        angle_targets=[(angle, math.radians(4)) for angle in observed],
-    )

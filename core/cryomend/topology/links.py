@@ -14,9 +14,12 @@ from cryomend.model.model import AtomAddress, Link, Model
 from cryomend.topology.elements import covalent_radius, metal_atoms
 from cryomend.topology.metals import coordinating_atoms
 
+ALTERED = "*"
+"""Follows the name of a working model's amino acid that a link has made other than standard."""
+
 _PLAIN_RESIDUES = (*NAMES, "UNK", "A", "C", "G", "U", "DA", "DC", "DG", "DT", "HOH", "DOD")
 _REACTIVE_ATOMS = ("SG", "OG", "OG1", "OH", "NZ", "ND1", "NE2", "ND2", "OD1", "OD2", "OE1", "OE2")
-_LONGEST_DISULFIDE = 2.6
+_LONGEST_DISULFIDE, _METAL_SITE = 2.6, 3.3
 # Past these lengths a declared bond belongs to another copy of the molecule, as in a crystal.
 _LONGEST_DECLARED = {"covalent": 6.0, "disulfide": 8.0, "metal": 4.0}
 
@@ -84,6 +87,9 @@ def _length(model: Model, first: int, second: int) -> float:
 
 def _disulfides(model: Model) -> list[Bond]:
     sulfurs = np.flatnonzero((model.atom_name == "SG") & (model.element == "S"))
+    # Cysteines round a metal, in a model that has them a little wrong, are not disulfides.
+    from_metal = KDTree(model.xyz[metal_atoms(model.element)]).query(model.xyz[sulfurs])[0]
+    sulfurs = sulfurs[from_metal > _METAL_SITE]
     pairs = sulfurs[KDTree(model.xyz[sulfurs]).query_pairs(_LONGEST_DISULFIDE, output_type="ndarray")]
     return [Bond(first, second, "disulfide") for first, second in sorted(pairs.tolist())]
 

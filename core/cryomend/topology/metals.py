@@ -12,7 +12,7 @@ from cryomend.library.amino_acids import kinds_of
 from cryomend.library.geometry import bond_angles
 from cryomend.model.model import Model
 from cryomend.topology.elements import covalent_radius, metal_atoms
-from cryomend.topology.tables import tables
+from cryomend.topology.tables import bonded_to, tables
 from cryomend.topology.topology import Topology
 
 # To O, N and S: typical lengths in protein structures at atomic resolution, to about 0.05 Å.
@@ -68,12 +68,9 @@ def coordinating_atoms(model: Model) -> list[tuple[int, int]]:
     return found
 
 
-def metal_restraints(model: Model, pairs: list[tuple[int, int]], bonds: np.ndarray) -> Topology:
-    """For the (metal, donor) `pairs`, given all the other `bonds`."""
-    involved = bonds[np.isin(bonds, pairs).any(1)].tolist()
-    neighbours: dict[int, list[int]] = {}
-    for first, second in involved + [bond[::-1] for bond in involved]:
-        neighbours.setdefault(first, []).append(second)
+def metal_restraints(model: Model, pairs: list[tuple[int, int]], others: Topology) -> Topology:
+    """For the (metal, donor) `pairs`, given the topology's other bonds."""
+    neighbours = bonded_to(others, pairs)
     sites: dict[int, dict[int, float]] = {}
     angles: dict[tuple[int, int, int], tuple[float, float]] = {}
     planes = []
@@ -84,7 +81,7 @@ def metal_restraints(model: Model, pairs: list[tuple[int, int]], bonds: np.ndarr
         if (model.atom_name[donor] == "SD" and model.element[metal] != "FE") or model.element[metal] in _LOOSE:
             length = observed if observed > length + _SLACK - 0.1 else length
         sites.setdefault(metal, {})[donor] = length
-        beyond = neighbours.get(donor, [])
+        beyond = list(neighbours.get(donor, {}))
         if model.element[donor] == "S" and len(beyond) == 1:
             angles[metal, donor, beyond[0]] = (105, 7)
         elif model.element[donor] == "N" and len(beyond) == 2:
@@ -93,7 +90,7 @@ def metal_restraints(model: Model, pairs: list[tuple[int, int]], bonds: np.ndarr
             planes.append((beyond[0], beyond[1], donor, metal))
     spans: dict[tuple[int, int], float] = {}
     for metal, site in sites.items():
-        spans |= _spans(model, metal, site, neighbours.get(metal, []))
+        spans |= _spans(model, metal, site, neighbours.get(metal, {}))
     return tables(
         bonds=[(metal, donor) for metal, site in sites.items() for donor in site],
         bond_targets=[(length, _LENGTH_SIGMA) for site in sites.values() for length in site.values()],
@@ -112,9 +109,9 @@ def _can_bind(metal: str, residue_name: str, atom_name: str) -> bool:
     return atom_name in _SIDE_CHAIN_DONORS and (residue_name, atom_name) != ("GLN", "NE2")
 
 
-def _spans(model: Model, metal: int, site: dict[int, float], own: list[int]) -> dict[tuple[int, int], float]:
+def _spans(model: Model, metal: int, site: dict[int, float], own: dict[int, float]) -> dict[tuple[int, int], float]:
     """Distances between a metal's donors, which do not repel one another. An angle would be singular at 180°."""
-    lengths = {atom: float(np.linalg.norm(model.xyz[atom] - model.xyz[metal])) for atom in own} | site
+    lengths = own | site
     pairs = [pair for pair in itertools.combinations(lengths, 2) if pair[0] in site or pair[1] in site]
     if not pairs:
         return {}

@@ -58,6 +58,15 @@ def tiled(template: Topology, atoms: np.ndarray) -> Topology:
     return tables(**copied)
 
 
+def bonded_to(topology: Topology, pairs: list[tuple[int, int]]) -> dict[int, dict[int, float]]:
+    """For the atoms in `pairs`, the atoms that `topology` bonds them to and the lengths of those bonds."""
+    rows = np.flatnonzero(np.isin(topology.bonds, pairs).any(1))
+    found: dict[int, dict[int, float]] = {}
+    for (first, second), length in zip(topology.bonds[rows].tolist(), topology.bond_targets[rows, 0], strict=True):
+        found.setdefault(first, {})[second] = found.setdefault(second, {})[first] = length
+    return found
+
+
 def merged(parts: Iterable[Topology], radius: np.ndarray, polarity: np.ndarray) -> Topology:
     whole = dict(zip(Topology._fields, map(np.concatenate, zip(tables(), *parts, strict=True)), strict=True))
     order = np.argsort(whole["hydrogens"][:, 0], kind="stable")

@@ -15,11 +15,12 @@ from cryomend.model.model import ATOM_FIELDS, Link, Model
 from cryomend.symmetry.assembly import coinciding_copies
 from cryomend.topology.conformers import main_conformer
 from cryomend.topology.followers import Drifters, Riders, followers_of
-from cryomend.topology.links import as_links, declared_bonds, undeclared_bonds
+from cryomend.topology.links import ALTERED, as_links, declared_bonds, undeclared_bonds
 from cryomend.topology.missing_atoms import completed
 
 _WATERS = ("HOH", "DOD", "WAT", "H2O", "SOL", "TIP", "TIP3")
 _SLOT_NAMES = np.array([(*names, *[""] * (MAX_ATOMS - len(names))) for names in ATOM_NAMES])
+_CARBONYLS = {"CG": ("ASN", "ASP"), "CD": ("GLN", "GLU")}
 _LAST, _STRAY = MAX_ATOMS, -1
 # Names from before the PDB's remediation, and from CHARMM and GROMACS.
 _OLD_AMINO_NAMES = {"OT1": "O", "OT2": "OXT", "OC1": "O", "OC2": "OXT", "O1": "O", "O2": "OXT"}
@@ -46,14 +47,15 @@ class WorkingModel:
     def of(model: Model) -> WorkingModel:
         model = _with_current_names(model)
         kept, links, found = _refined_atoms(model)
-        whole, atoms = _completed_model(model, kept)
-        whole = replace(whole, header=replace(whole.header, links=whole.header.links + found))
+        marked, atoms = _completed_model(_with_isopeptides_marked(model, links), kept)
+        header = replace(model.header, links=model.header.links + found)
+        whole = replace(marked, residue_name=model.residue_name, header=header)
         residues, sizes = np.unique(whole.residue_of_atom[atoms], return_counts=True)
         fields = {name: getattr(whole, name)[atoms] for name in ATOM_FIELDS}
         fields["occupancy"] = np.where(fields["altloc"] == "", fields["occupancy"], 1.0)
         fields["altloc"] = np.full(len(atoms), "")
         working = replace(
-            whole.take_residues(residues),
+            marked.take_residues(residues),
             residue_start=np.append(0, np.cumsum(sizes)),
             header=replace(model.header, links=links),
             **fields,
@@ -106,6 +108,16 @@ def _refined_atoms(model: Model) -> tuple[np.ndarray, tuple[Link, ...], tuple[Li
     water[np.flatnonzero(kept)[[atom for bond in declared + found for atom in bond[:2]]]] = False
     joins = tuple(link for link in model.header.links if link.kind in (JOINED, BROKEN))
     return kept & ~water, as_links(heavy, declared + found) + joins, as_links(heavy, found)
+
+
+def _with_isopeptides_marked(model: Model, links: tuple[Link, ...]) -> Model:
+    """A side chain's carbonyl gives up an atom to such a link. Its residue is renamed, so that none is built there."""
+    marked = np.zeros(model.residue_count, bool)
+    for end in (end for link in links if link.kind == "covalent" for end in (link.first, link.second)):
+        if end.atom_name in _CARBONYLS:
+            here = (model.number == end.number) & (model.chain == end.chain) & (model.insertion == end.insertion)
+            marked |= here & np.isin(model.residue_name, _CARBONYLS[end.atom_name])
+    return replace(model, residue_name=np.char.add(model.residue_name, np.where(marked, ALTERED, "")))
 
 
 def _on_axes(model: Model) -> np.ndarray:
