@@ -12,6 +12,8 @@ from typing import Any, TypeVar
 
 import numba
 import platformdirs
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Compiler
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -44,8 +46,29 @@ def inline(function: Function) -> Function:
     return numba.njit(function, forceinline=True, no_cpython_wrapper=True, **_OPTIONS)
 
 
+class _SealedLibrary(JITCodeLibrary):
+    """A kernel that always calls its own copies of our routines.
+
+    numba otherwise binds each call to whichever copy the process met first. Copies are optimised apart and round
+    differently, so a run that compiles would give another model than one that loads the cache.
+    """
+
+    def _optimize_final_module(self) -> None:
+        super()._optimize_final_module()
+        for function in self._final_module.functions:
+            if function.linkage.name == "linkonce_odr" and function.name.startswith("_ZN"):
+                function.linkage = "internal"
+
+
+class _SealingCompiler(Compiler):
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        self.state.library = _SealedLibrary(self.state.targetctx.codegen(), "kernel")
+        self.state.library.enable_object_caching()
+
+
 def _cached(function: Function, counts_references: bool) -> Function:
-    compiled = numba.njit(function, nogil=True, _nrt=counts_references, **_OPTIONS)
+    compiled = numba.njit(function, nogil=True, _nrt=counts_references, pipeline_class=_SealingCompiler, **_OPTIONS)
     users_folder = numba.config.CACHE_DIR
     numba.config.CACHE_DIR = str(cache_folder() / _fingerprint(function.__module__))
     with contextlib.suppress(RuntimeError):  # no folder is writable, so each run compiles

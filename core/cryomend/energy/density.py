@@ -45,15 +45,14 @@ def density_energy(
 
 @bare_kernel
 def observed_and_expected(
-    score: DensityScore, scattering: np.ndarray, level: np.ndarray, pairs: np.ndarray, xyz: np.ndarray, out: np.ndarray
+    score: DensityScore, scattering: np.ndarray, level: np.ndarray, atoms: np.ndarray, xyz: np.ndarray, out: np.ndarray
 ) -> None:
-    """Fill `out` with the filtered map at each atom, and with what the model puts there from itself and its `pairs`."""
-    for atom in range(len(out)):
-        out[atom, 0] = read_slices(score.grid, at(xyz, atom), score.mixes, level[atom])[0]
-        out[atom, 1] = scattering[atom] * score.overlap[2 * level[atom], 0, 0]
-    for row in range(len(pairs)):
-        a, b = pairs[row, 0], pairs[row, 1]
-        position = min(squared_distance(at(xyz, a), at(xyz, b)) * KERNEL_BINS / score.reach**2, KERNEL_BINS - 1e-4)
-        overlap, _ = read_overlap(score.overlap, level[a] + level[b], position)
-        out[a, 1] += scattering[b] * overlap
-        out[b, 1] += scattering[a] * overlap
+    """Fill the rows `atoms` of `out` with the filtered map there, and with what the model puts there."""
+    per_bin = KERNEL_BINS / score.reach**2
+    for atom in atoms:
+        here, expected = at(xyz, atom), 0.0
+        for other in range(len(level)):
+            position = squared_distance(here, at(xyz, other)) * per_bin
+            if position < KERNEL_BINS - 1e-4:
+                expected += scattering[other] * read_overlap(score.overlap, level[atom] + level[other], position)[0]
+        out[atom, 0], out[atom, 1] = read_slices(score.grid, here, score.mixes, level[atom])[0], expected

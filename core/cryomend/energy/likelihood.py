@@ -11,7 +11,7 @@ from crowding into the strongest density. The sum is in kT, like the priors, so 
 from typing import NamedTuple
 
 import numpy as np
-from scipy import fft
+from scipy.fft import next_fast_len
 
 from cryomend.energy.overlap import Kernels, add_profiles
 from cryomend.energy.spline import SLICES, Grid
@@ -59,11 +59,12 @@ class Likelihood:
         self.box = box = self.scaled.box
         self.resolution = box.resolution
         samples = np.ceil(box.cell * _SAMPLES_PER_RESOLUTION / self.resolution)
-        self.shape = tuple(fft.next_fast_len(int(count), real=True) for count in samples)
+        self.shape = tuple(next_fast_len(int(count), real=True) for count in samples)
         self.reach = float(min(_REACH_IN_RESOLUTIONS * self.resolution, max(_LONGEST_REACH, self.resolution)))
         self._carbon = form_factor("C", box.s2).astype(np.float32)
-        x, y, z = np.ix_(*((3 / (2 + np.cos(2 * np.pi * np.arange(n) / n))).astype(np.float32) for n in self.shape))
-        self._to_spline = x * y * z[..., : self.shape[2] // 2 + 1]
+        self._to_spline = np.prod(
+            [3 / (2 + np.cos(2 * np.pi * h / n)) for h, n in zip(box.hkl, self.shape, strict=True)], 0
+        )
         s2 = np.linspace(0, 1 / self.resolution, 32)[:, None] ** 2
         mixes = np.linalg.lstsq(self._dimming(_SLICE_LEVELS, s2), self._dimming(np.arange(LEVELS), s2))[0]
         self._mixes = np.ascontiguousarray(np.tile(mixes.T, 4), np.float32)
@@ -87,15 +88,15 @@ class Likelihood:
         # The shells take the weights that the short kernel really has, so that the score has no memory of this model.
         achieved = kernels.spectra(box.frequency)[2 * USUAL_LEVEL]
         weight *= box.interpolate(np.clip(ratio(achieved, ideal), 0, _MOST_OVERWEIGHT))
-        unexplained = weight * (self.scaled.observed - scale * calculated) * (np.prod(self.shape) / box.cell.prod())
+        unexplained = weight * (self.scaled.observed - scale * calculated)
         origin, per_angstrom = tuple(box.grid.origin.tolist()), tuple((self.shape / box.cell).tolist())
         values, profiles = np.empty((*self.shape, SLICES), np.float32), kernels.profiles()
         for index, slice_level in enumerate(_SLICE_LEVELS):
             explained = np.zeros(self.shape, np.float32)
             add_profiles(explained, origin, per_angstrom, xyz, scattering, level, profiles[slice_level:], self.reach)
-            coefficients = fft.rfftn(explained)
-            coefficients += box.spread((unexplained * self._dimming(slice_level, box.s2)).astype("c8"), self.shape)
-            values[..., index] = fft.irfftn(coefficients * self._to_spline, self.shape, overwrite_x=True)
+            # Cut at the resolution: what K has beyond it must not tie the atoms to where they are now.
+            coefficients = box.transform(explained) + unexplained * self._dimming(slice_level, box.s2)
+            values[..., index] = box.synthesise(coefficients * self._to_spline, self.shape) + explained.mean()
         return DensityScore(Grid(values, origin, per_angstrom), self._mixes, kernels.table(), profiles, self.reach)
 
     def _dimming(self, level: np.ndarray, s2: np.ndarray) -> np.ndarray:

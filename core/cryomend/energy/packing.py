@@ -12,6 +12,7 @@ from cryomend.energy.overlap import KERNEL_BINS, read_overlap
 from cryomend.energy.spline import read_slices
 from cryomend.energy.sterics import repulsion
 from cryomend.energy.system import Atoms, System
+from cryomend.energy.tethers import letting_go
 from cryomend.energy.vectors import at, squared_distance
 from cryomend.energy.wells import RAREST, TorsionLibrary, backbone_bins
 from cryomend.library.geometry import place_atom
@@ -70,7 +71,7 @@ def _side_chain_energy(
     score, squared, hits = fields.score, space.squared, space.hits
     per_bin, limit = KERNEL_BINS / score.reach**2, np.float32(0.999 * score.reach**2)
     xs, ys, zs = space.neighbours[0], space.neighbours[1], space.neighbours[2]
-    density = clashes = 0.0
+    density = clashes = tethers = 0.0
     for atom in range(first, end):
         x, y, z = np.float32(xyz[atom, 0]), np.float32(xyz[atom, 1]), np.float32(xyz[atom, 2])
         for n in range(count):
@@ -96,7 +97,9 @@ def _side_chain_energy(
         density += (
             2 * fields.scattering[atom] * (crowding - read_slices(score.grid, at(xyz, atom), score.mixes, level)[0])
         )
-    return weights.density * density + weights.sterics * clashes
+        away = squared_distance(at(xyz, atom), at(fields.anchors, atom))
+        tethers += fields.anchors[atom, 3] * letting_go(away, fields.anchors[atom, 4])[0]
+    return weights.density * density + weights.sterics * clashes + tethers
 
 
 @bare_kernel

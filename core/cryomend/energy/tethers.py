@@ -9,7 +9,7 @@ from cryomend.energy.vectors import at, dot, minus, push
 
 
 @inline
-def _letting_go(squared: float, width: float) -> tuple[float, float]:
+def letting_go(squared: float, width: float) -> tuple[float, float]:
     """½ d² / (1 + d² / width²), and twice its slope by d²."""
     hold = 1 / (1 + squared / width**2)
     return 0.5 * squared * hold, hold * hold
@@ -22,7 +22,7 @@ def position_energy(anchors: np.ndarray, moving: np.ndarray, xyz: np.ndarray, gr
     for atom in moving:
         if anchors[atom, 3] > 0:
             away = minus(at(xyz, atom), at(anchors, atom))
-            value, slope = _letting_go(dot(away, away), anchors[atom, 4])
+            value, slope = letting_go(dot(away, away), anchors[atom, 4])
             total += anchors[atom, 3] * value
             push(gradient, atom, away, anchors[atom, 3] * slope)
     return total
@@ -38,7 +38,7 @@ def spring_energy(
         apart = minus(at(xyz, atoms[row, 0]), at(xyz, atoms[row, 1]))
         length = math.sqrt(dot(apart, apart) + 1e-12)
         excess = length - table[row, 0]
-        value, slope = _letting_go(excess * excess, table[row, 2])
+        value, slope = letting_go(excess * excess, table[row, 2])
         total += table[row, 1] * value
         slope *= weight * table[row, 1] * excess / length
         push(gradient, atoms[row, 0], apart, slope)

@@ -104,7 +104,8 @@ class Job:
             return None if values is None else np.append(values, new)[source]
 
         movable, confidence = carried(self.settings.movable, True), carried(self.settings.confidence, np.nan)
-        self.settings = replace(self.settings, movable=movable, confidence=confidence)
+        displacement = carried(self.settings.displacement, np.inf)
+        self.settings = replace(self.settings, movable=movable, confidence=confidence, displacement=displacement)
         self.model, self.source = model, np.append(self.source, -1)[source]
 
     def finish(

@@ -135,12 +135,13 @@ def _place(job: Job, errors: AlignedError | None) -> None:
         pae=errors and errors._replace(row=np.append(errors.row, -1)[job.source]),
         progress=job.progress.part(0.05, 0.1),
     )
-    job.model = placed.model
+    job.model, job.settings = placed.model, replace(job.settings, displacement=placed.moved)
     job.notes += placed.notes
 
 
 def _refine(job: Job, executor: Executor, progress: Progress) -> Outcome:
-    outcome = refine_model(job.model, job.density, job.resolution, job.settings, executor, progress)
+    settings = replace(job.settings, polish_ensemble=job.outputs.ensemble is not None)
+    outcome = refine_model(job.model, job.density, job.resolution, settings, executor, progress)
     job.model = outcome.model
     job.notes += outcome.notes
     return outcome

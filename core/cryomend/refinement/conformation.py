@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 import numpy as np
-from scipy.spatial import cKDTree
 
-from cryomend.energy.density import observed_and_expected
 from cryomend.energy.likelihood import Likelihood
 from cryomend.energy.minimise import Fields, Weights, minimise, new_workspace
 from cryomend.energy.neighbours import mark_near
@@ -15,15 +13,19 @@ from cryomend.energy.wells import torsion_library
 from cryomend.library.geometry import placed_atoms
 from cryomend.library.side_chains import side_chain_geometry
 from cryomend.maps.model_density import form_factor
+from cryomend.refinement.runs import runs_of
 from cryomend.refinement.tiles import Tile
+from cryomend.refinement.weights import SEARCH
 
 # Radiation takes carboxylates first, and their charge cancels scattering at low resolution.
 _CARBOXYLATE_SCATTERING = 0.6
+_TETHER_WIDTH, _SIDE_CHAIN_TETHER = 0.7, 0.3
 NO_SPRINGS = Restraints(np.zeros((0, 2), np.uint32), np.zeros((0, 3)))
 
 
 class Conformation:
-    def __init__(self, tile: Tile, springs: Restraints = NO_SPRINGS) -> None:
+    def __init__(self, tile: Tile, springs: Restraints = NO_SPRINGS, unbuilt: np.ndarray | None = None) -> None:
+        """The atoms of the mask `unbuilt` have no real position yet, and count for nothing in weighing the map."""
         self.tile, self.molecule = tile, tile.molecule
         self.model = model = tile.molecule.model
         self.own, self.own_atoms = tile.molecule.movable, tile.own_atoms
@@ -37,10 +39,13 @@ class Conformation:
         self.with_hydrogens = np.zeros((len(self.system.atoms.polarity), 3))
         self.xyz = self.with_hydrogens[: model.atom_count]
         self.xyz[:] = model.xyz
+        self.rebuildable = self.own & (self.kind >= 0) & (self.joined | np.roll(self.joined, 1))
+        self.stretches = runs_of(self.rebuildable, self.joined)
+        """The first and last residue of each unbroken part of `rebuildable`."""
         self.likelihood = Likelihood(tile.density, tile.resolution, model.xyz[self.own_atoms], model.xyz)
         scattering, level = self._scattering(), self.molecule.level.astype(np.uint8)
-        score = self.likelihood.score(self.xyz, scattering, level)
-        self.fields = Fields(score, scattering, level, np.zeros((model.atom_count, 5)), springs)
+        score = self.likelihood.score(self.xyz, scattering if unbuilt is None else scattering * ~unbuilt, level)
+        self.fields = Fields(score, scattering, level, self._anchors(), springs)
         self.work = new_workspace(self.system, self.fields)
         self._packing = new_packing_space()
 
@@ -83,18 +88,15 @@ class Conformation:
             self._packing,
         )
 
-    def support(self) -> np.ndarray:
-        """(atoms, 2): the filtered map at each atom, and what it would be if the model were right."""
-        fields, out = self.fields, np.empty((len(self.xyz), 2))
-        pairs = cKDTree(self.xyz, balanced_tree=False).query_pairs(fields.score.reach, output_type="ndarray")
-        observed_and_expected(fields.score, fields.scattering, fields.level, pairs, self.with_hydrogens, out)
-        return out
-
     def stretch(self, first: int, last: int) -> np.ndarray:
         """The mask of the residues from `first` to `last` that may move."""
         mask = np.zeros(len(self.kind), bool)
         mask[max(first, 0) : last + 1] = self.own[max(first, 0) : last + 1]
         return mask
+
+    def limits(self, residue: int) -> tuple[int, int]:
+        """The stretch that holds a rebuildable `residue`."""
+        return next(stretch for stretch in self.stretches if stretch[1] >= residue)
 
     def residues_near(self, xyz: np.ndarray, residues: np.ndarray, reach: float) -> np.ndarray:
         """The mask of other movable residues with an atom within `reach` of the mask `residues`."""
@@ -109,11 +111,19 @@ class Conformation:
         _, _, alpha, carbon, nitrogen = self.system.residues.backbone[residue]
         return self.xyz[[alpha, carbon, self._oxygen[residue], nitrogen, self.system.residues.backbone[residue + 1, 2]]]
 
-    def follow_terminal_oxygen(self, residue: int) -> None:
-        """Put the residue's OXT, if it has one, opposite its O."""
-        if self._terminal_oxygen[residue] >= 0:
-            _, alpha, carbon, oxygen = self.xyz[self.start[residue] : self.start[residue] + 4]
-            self.xyz[self._terminal_oxygen[residue]] = placed_atoms(oxygen, alpha, carbon, 1.25, np.radians(118), np.pi)
+    def set_backbone(self, first: int, backbone: np.ndarray) -> None:
+        """Give the residues from `first` on this backbone (residues, 4, 3), and side chains that suit it."""
+        last = first + len(backbone) - 1
+        self.xyz[self.start[first : last + 1, None] + np.arange(4)] = backbone
+        if self._terminal_oxygen[last] >= 0:
+            _, alpha, carbon, oxygen = backbone[-1]
+            self.xyz[self._terminal_oxygen[last]] = placed_atoms(oxygen, alpha, carbon, 1.25, np.radians(118), np.pi)
+        self.pack(np.arange(first, last + 1), SEARCH, self.stretch(first, last))
+
+    def _anchors(self) -> np.ndarray:
+        side_chain = (self.slot > 4) & (self.kind >= 0)[self.model.residue_of_atom]
+        stiffness = self.molecule.tether[self.model.residue_of_atom] * np.where(side_chain, _SIDE_CHAIN_TETHER, 1.0)
+        return np.column_stack([self.molecule.start, stiffness, np.full(len(stiffness), _TETHER_WIDTH)])
 
     def _scattering(self) -> np.ndarray:
         """Each atom's scattering against carbon's. It is 0 where the map has no data, so that nothing pulls there."""

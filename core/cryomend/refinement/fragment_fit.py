@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cryomend.compiled import bare_kernel, inline, routine
+from cryomend.energy.clearing import Clearing, join_crowd, new_crowd
 from cryomend.energy.lbfgs import Descent, advance, new_descent, restart
 from cryomend.energy.ramachandran import read_ramachandran
 from cryomend.energy.spline import Grid, read_cubic
@@ -17,26 +18,26 @@ from cryomend.energy.vectors import Vector, at, blend, cross, dot, frame_at, min
 from cryomend.energy.wells import torsion_library
 from cryomend.library.fragments import BOND_LENGTHS, FragmentLibrary
 from cryomend.library.geometry import place_atom
-from cryomend.refinement.growth import best_side_chain
-from cryomend.refinement.growth_steps import CARBONYL_LENGTH, SideChains, side_chain_shapes
+from cryomend.refinement.growth import SIDE_SCATTERING, best_side_chain
+from cryomend.refinement.growth_steps import CARBONYL_LENGTH, SideChains, side_chain_shapes, typical_distances
 
 _POSE = 6
 _RIGID_STEPS, _TORSION_STEPS = 6, (14, 30)
 # In kT/Å² and kT/rad². The fragment's own torsions stand in for the hydrogen bonds and sterics that it had.
 _END_STIFFNESS, _TORSION_MEMORY = 4.0, 4.0
-_SIDE_WEIGHT = 0.7
 
 
 class Window(NamedTuple):
     """What a fragment is fitted to."""
 
-    clearing: Grid
+    clearing: Clearing
     kinds: np.ndarray
     classes: np.ndarray
     backbone: np.ndarray
     """(3 × residues, 3): N, Cα and C as they are now. The two residues at either end tether the fragment."""
     ramachandran: np.ndarray
     shapes: SideChains
+    depths: np.ndarray
 
 
 class Piece(NamedTuple):
@@ -50,6 +51,7 @@ class Piece(NamedTuple):
     scale: np.ndarray
     chain: np.ndarray
     oxygens: np.ndarray
+    crowd: np.ndarray
     forces: np.ndarray
     """(2, 3 × residues, 3): gradient and torque of the atoms that ride on each atom of the chain."""
 
@@ -58,7 +60,7 @@ def fit_fragments(
     library: FragmentLibrary,
     rows: np.ndarray,
     traces: np.ndarray,
-    clearing: Grid,
+    clearing: Clearing,
     kinds: np.ndarray,
     classes: np.ndarray,
     backbone: np.ndarray,
@@ -66,7 +68,13 @@ def fit_fragments(
     """Backbones (n, residues, 4, 3) and energies, best first. Those that start badly get fewer steps."""
     length = len(kinds)
     window = Window(
-        clearing, kinds, classes, backbone[:, :3].reshape(-1, 3), torsion_library().ramachandran, side_chain_shapes()
+        clearing,
+        kinds,
+        classes,
+        backbone[:, :3].reshape(-1, 3),
+        torsion_library().ramachandran,
+        side_chain_shapes(),
+        clearing.depth_at(typical_distances()[kinds]),
     )
     stored = rows[:, None] + np.arange(length)
     fitted, energies = np.empty((len(rows), length, 4, 3)), np.empty(len(rows))
@@ -88,6 +96,7 @@ def new_piece(length: int) -> Piece:
         inertia**-0.5,
         np.empty((3 * length, 3)),
         np.empty((length, 3)),
+        new_crowd(),
         np.empty((2, 3 * length, 3)),
     )
 
@@ -137,7 +146,7 @@ def _read_atom(clearing: Grid, point: Vector, weight: float, carrier: int, force
 @routine
 def fragment_energy(window: Window, piece: Piece, point: np.ndarray, gradient: np.ndarray) -> float:
     axes = build_chain(piece, point)
-    chain, forces, shapes, clearing = piece.chain, piece.forces, window.shapes, window.clearing
+    chain, forces, shapes, clearing = piece.chain, piece.forces, window.shapes, window.clearing.grid
     length, total = len(window.kinds), 0.0
     for atom in range(len(chain)):
         away = minus(at(chain, atom), at(window.backbone, atom))
@@ -157,7 +166,7 @@ def fragment_energy(window: Window, piece: Piece, point: np.ndarray, gradient: n
             total += _read_atom(clearing, placed(frame, at(shapes.beta, kind)), 1.0, 3 * residue + 1, forces)
         for atom in range(shapes.atom_count[kind] if rotamer >= 0 else 0):
             position = placed(frame, at(shapes.atoms[rotamer], atom))
-            total += _read_atom(clearing, position, _SIDE_WEIGHT, 3 * residue + 1, forces)
+            total += _read_atom(clearing, position, SIDE_SCATTERING, 3 * residue + 1, forces)
         phi, psi = _torsion(piece, point, 3 * residue), _torsion(piece, point, 3 * residue + 1)
         value, by_phi, by_psi = read_ramachandran(window.ramachandran, window.classes[residue], phi, psi)
         phi, psi = phi - piece.torsions[residue, 0], psi - piece.torsions[residue, 1]
@@ -227,11 +236,16 @@ def _fit_each(
             put(seed, atom, placed(wanted, within(built, at(seed, atom))))
         energy = 0.0
         for stage in range(3):
-            for residue in range(1, length - 1 if stage else 0):
-                n, alpha, c = at(chain, 3 * residue), at(chain, 3 * residue + 1), at(chain, 3 * residue + 2)
-                before, after, kind = at(chain, 3 * residue - 2), at(chain, 3 * residue + 4), window.kinds[residue]
+            for residue in range(length if stage else 0):
+                near, frame = (
+                    0,
+                    frame_at(at(chain, 3 * residue + 1), at(chain, 3 * residue), at(chain, 3 * residue + 2)),
+                )
+                for atom in range(max(3 * residue - 12, 0), min(3 * residue + 15, len(chain))):
+                    near = join_crowd(piece.crowd, near, at(chain, atom), 4 / 3)  # with their share of the oxygens
+                kind = window.kinds[residue]
                 piece.rotamer[residue] = best_side_chain(
-                    window.clearing, window.shapes, kind, n, alpha, c, before, after
+                    window.clearing, window.shapes, kind, frame, window.depths[residue], piece.crowd, near
                 )[1]
             size, steps = (len(piece.scale), _TORSION_STEPS[stage - 1]) if stage else (_POSE, _RIGID_STEPS)
             energy = _descend(window, piece, descent, size, steps)

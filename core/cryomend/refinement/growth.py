@@ -1,7 +1,7 @@
 """Regrowing a stretch of chain through the density, by beam search from each end to wherever the two meet.
 
 The chain grows by peptides. One is five points in the direction of growth: the Cα it leaves, the atom bonded to that,
-the oxygen, the other atom, and the Cα it reaches. A sixth point is the tip of the side chain that it leaves.
+the oxygen, the other atom, and the Cα it reaches. After them come the atoms of the side chain that it leaves.
 """
 
 import math
@@ -10,20 +10,36 @@ from typing import NamedTuple
 import numpy as np
 
 from cryomend.compiled import bare_kernel, inline, routine
-from cryomend.energy.spline import Grid, read_linear
-from cryomend.energy.vectors import Vector, at, blend, frame_at, placed, put, squared_distance
-from cryomend.refinement.growth_steps import BACKWARD, FORWARD, SideChains, Steps, growth_steps, side_chain_shapes
+from cryomend.energy.clearing import Clearing, crowding, join_crowd, new_crowd
+from cryomend.energy.spline import read_cubic, read_linear
+from cryomend.energy.vectors import Frame, Vector, at, blend, frame_at, placed, put, squared_distance
+from cryomend.refinement.growth_steps import (
+    BACKWARD,
+    FORWARD,
+    MOST_STEPS,
+    SideChains,
+    Steps,
+    growth_steps,
+    side_chain_shapes,
+    typical_distances,
+)
 
-_LEFT, _FIRST, _OXYGEN, _SECOND, _REACHED, _TIP = range(6)
-_BUCKETS, _BUCKET_WIDTH = 1024, 0.125
-_CELLS = 1 << 13
+_LEFT, _FIRST, _OXYGEN, _SECOND, _REACHED, _BETA = range(6)
+_POINTS = _BETA + 10
+_BUCKETS, _BUCKET_WIDTH = 512, 0.125
+_CELLS = 1 << 12
 _SHORTLIST = 3
-_JOINS = 150
+_JOINS = 60
 _CLASH = 1.5
-_MISMATCH = 3.0
-_HELIX_BOND = 1.5
-_SIDE_WEIGHT = 0.7
+_MISMATCH = 2.0
+_HELIX_BOND = 2.0
+SIDE_SCATTERING = 0.6
 _ALIKE = 1.8
+_PER_CELL = 2
+_COARSE = 5
+_SLOPE = 0.25
+_FLOOR = 0.6
+_MAIN = 1.3
 
 
 class Beam(NamedTuple):
@@ -34,6 +50,8 @@ class Beam(NamedTuple):
     energy: np.ndarray
     peptide_energy: np.ndarray
     count: np.ndarray
+    size: np.ndarray
+    """How many points each peptide has."""
 
 
 class _Scratch(NamedTuple):
@@ -44,10 +62,12 @@ class _Scratch(NamedTuple):
     cells: np.ndarray
     points: np.ndarray
     listed: np.ndarray
+    step_energy: np.ndarray
+    crowd: np.ndarray
 
 
 def regrow(
-    clearing: Grid,
+    clearing: Clearing,
     kinds: np.ndarray,
     classes: np.ndarray,
     before: np.ndarray | None,
@@ -60,42 +80,47 @@ def regrow(
 
     `before` and `after` are the fixed peptides at either end, as Cα, C, O, N, Cα. One may be None, at a terminus.
     """
-    beams = []
+    beams, scratch, shapes = [], _new_scratch(width), side_chain_shapes()
+    depths = _FLOOR * clearing.depth_at(typical_distances()[kinds])
+    depths[:, :3] *= _MAIN
     for direction, anchor, goal in ((FORWARD, before, after), (BACKWARD, after, before)):
         turn = -1 if direction == BACKWARD else 1
-        beam = _new_beam(len(kinds), width)
+        order = np.arange(len(kinds))[::turn]
+        beam = _new_beam(np.append(_BETA, _BETA + 1 + shapes.atom_count[kinds[order]]), width)
         if anchor is not None:
-            beam.points[0, 0, :5], beam.points[0, 0, 5], beam.count[0] = anchor[::turn], anchor[::turn][0], 1
+            beam.points[0, 0, :_BETA], beam.count[0] = anchor[::turn], 1
             target = np.full(3, np.nan) if goal is None else goal[::turn][_REACHED].copy()
-            steps, scratch = growth_steps(direction, variant), _new_scratch(width)
-            order = np.arange(len(kinds))[::turn]
-            _grow(clearing, steps, side_chain_shapes(), direction, kinds[order], classes[order], target, beam, scratch)
+            steps = growth_steps(direction, variant)
+            _grow(
+                clearing, steps, shapes, direction, kinds[order], classes[order], depths[order], target, beam, scratch
+            )
         beams.append(beam)
-    peptides, energies = np.empty((wanted, len(kinds) + 1, 6, 3)), np.empty(wanted)
-    joins = np.full((_JOINS, 4), np.inf)
-    found = _join(beams[0], beams[1], joins, np.empty((_JOINS, len(kinds) + 1, 6, 3)), peptides, energies)
+    peptides, energies = np.empty((wanted, len(kinds) + 1, _BETA, 3)), np.empty(wanted)
+    joins, paths = np.full((_JOINS, 4), np.inf), np.empty((_JOINS, *peptides.shape[1:]))
+    found = _join(clearing, beams[0], beams[1], joins, paths, scratch.crowd, peptides, energies)
     into, out_of = peptides[:found, :-1], peptides[:found, 1:]
     alpha = (into[:, :, _REACHED] + out_of[:, :, _LEFT]) / 2
     return np.stack([into[:, :, _SECOND], alpha, out_of[:, :, _FIRST], out_of[:, :, _OXYGEN]], 2), energies[:found]
 
 
-def _new_beam(length: int, width: int) -> Beam:
-    shape = (length + 1, width)
-    return Beam(
-        np.empty((*shape, 6, 3)), np.zeros(shape, np.int64), np.zeros(shape), np.zeros(shape), np.zeros(length + 1, int)
-    )
+def _new_beam(sizes: np.ndarray, width: int) -> Beam:
+    shape = (len(sizes), width)
+    points, count = np.empty((*shape, _POINTS, 3)), np.zeros(len(sizes), int)
+    return Beam(points, np.zeros(shape, np.int64), np.zeros(shape), np.zeros(shape), count, sizes)
 
 
 def _new_scratch(width: int) -> _Scratch:
-    most, listed = 400 * width, _SHORTLIST * width
+    most, listed = MOST_STEPS * width, _SHORTLIST * width
     return _Scratch(
         np.empty(most),
         np.empty((most, 2), np.int32),
         np.empty(most, np.int32),
         np.empty(_BUCKETS + 1, np.int32),
         np.empty(_CELLS, np.uint8),
-        np.empty((listed, 6, 3)),
+        np.empty((listed, _POINTS, 3)),
         np.empty((3, listed)),
+        np.empty(MOST_STEPS),
+        new_crowd(),
     )
 
 
@@ -106,18 +131,28 @@ def _cell(point: Vector, size: float, seed: int) -> int:
 
 
 @inline
-def _crowding(a: Vector, b: Vector, radius: float) -> float:
+def _too_close(a: Vector, b: Vector, radius: float) -> float:
     return _CLASH * max(radius * radius - squared_distance(a, b), 0.0)
+
+
+@inline
+def _limited(value: float, depth: float) -> float:
+    """An atom gains nothing from more density than it should have: that belongs to atoms not yet placed."""
+    return max(value, depth + _SLOPE * (depth - value))
 
 
 @routine
 def _clashes(a: np.ndarray, b: np.ndarray) -> float:
     """Between two peptides that are not neighbours."""
-    if squared_distance(at(a, _REACHED), at(b, _REACHED)) > 160:
-        return 0.0
-    total = _crowding(at(a, _REACHED), at(b, _REACHED), 4.1) + _crowding(at(a, _OXYGEN), at(b, _OXYGEN), 2.6)
-    total += _crowding(at(a, _FIRST), at(b, _FIRST), 3.4) + 0.5 * _crowding(at(a, _TIP), at(b, _TIP), 3.2)
-    return total + 0.5 * (_crowding(at(a, _TIP), at(b, _LEFT), 3.4) + _crowding(at(a, _LEFT), at(b, _TIP), 3.4))
+    total = _too_close(at(a, _REACHED), at(b, _REACHED), 4.1) + _too_close(at(a, _OXYGEN), at(b, _OXYGEN), 2.6)
+    return total + _too_close(at(a, _FIRST), at(b, _FIRST), 3.4)
+
+
+@routine
+def _gather(points: np.ndarray, first: int, end: int, crowd: np.ndarray, count: int) -> int:
+    for point in range(first, end):
+        count = join_crowd(crowd, count, at(points, point), 1.0 if point <= _BETA else SIDE_SCATTERING)
+    return count
 
 
 @routine
@@ -142,17 +177,16 @@ def _sort_roughly(energy: np.ndarray, buckets: np.ndarray, order: np.ndarray) ->
 
 @routine
 def best_side_chain(
-    clearing: Grid, shapes: SideChains, kind: int, n: Vector, alpha: Vector, c: Vector, before: Vector, after: Vector
+    clearing: Clearing, shapes: SideChains, kind: int, frame: Frame, depths: np.ndarray, crowd: np.ndarray, count: int
 ) -> tuple[float, int]:
-    """The energy beyond Cβ of the best rotamer, and which that is, or -1. It keeps off the Cα `before` and `after`."""
-    frame = frame_at(alpha, n, c)
+    """The energy beyond Cβ of the best rotamer among the first `count` of the crowd, and which that is, or -1."""
     lowest, best = 0.0, -1
     for rotamer in range(shapes.first[kind], shapes.first[kind + 1]):
         energy = shapes.energy[rotamer]
         for atom in range(shapes.atom_count[kind]):
             point = placed(frame, at(shapes.atoms[rotamer], atom))
-            energy += shapes.weight[kind, atom] * read_linear(clearing, point)
-            energy += _crowding(point, before, 3.2) + _crowding(point, after, 3.2)
+            energy += SIDE_SCATTERING * _limited(read_linear(clearing.grid, point), depths[atom + 5])
+            energy += SIDE_SCATTERING * crowding(clearing, crowd, count, point)
         if best < 0 or energy < lowest:
             lowest, best = energy, rotamer
     return lowest, best
@@ -160,38 +194,50 @@ def best_side_chain(
 
 @bare_kernel
 def _grow(
-    clearing: Grid,
+    clearing: Clearing,
     steps: Steps,
     shapes: SideChains,
     direction: int,
     kinds: np.ndarray,
     classes: np.ndarray,
+    depths: np.ndarray,
     target: np.ndarray,
     beam: Beam,
     scratch: _Scratch,
 ) -> None:
-    energies, origins, order, buckets, cells, listed_points, listed = scratch
-    width, length, has_target = beam.parent.shape[1], len(kinds), not math.isnan(target[0])
+    """Screen every step from every state by the density alone; score the best with their side chains and overlaps."""
+    energies, origins, order, buckets, cells, listed_points, listed, step_energy, crowd = scratch
+    width, length, has_target, grid = beam.parent.shape[1], len(kinds), not math.isnan(target[0]), clearing.grid
     goal = target[0], target[1], target[2]
     for depth in range(length):
-        kind, count = kinds[depth], 0
+        kind, size, count = kinds[depth], beam.size[depth + 1], 0
+        floor = depths[depth]
         reach = 3.5 * (length - depth - 1) + 2.2
-        onward = 1.0 if has_target or depth < length - 1 else 0.0
+        first_step, end_step = steps.first[classes[depth]], steps.first[classes[depth] + 1]
         for state in range(beam.count[depth]):
             last = beam.points[depth, state]
             frame = frame_at(at(last, _REACHED), at(last, _SECOND), at(last, _FIRST))
-            for step in range(steps.first[classes[depth]], steps.first[classes[depth] + 1]):
+            if state == 0:  # a step's overlap with the peptide before it is the same from any state
+                near = _gather(last, _LEFT, _BETA, crowd, 0)
+                for step in range(first_step, end_step):
+                    step_energy[step - first_step] = steps.energy[step]
+                    for point in range(_FIRST, min(size, _BETA + 1)):
+                        new_point = placed(frame, at(steps.points[step], point))
+                        step_energy[step - first_step] += crowding(clearing, crowd, near, new_point)
+            for step in range(first_step, end_step):
                 local = steps.points[step]
                 reached = placed(frame, at(local, _REACHED))
-                energy = beam.energy[depth, state] + steps.energy[step]
                 if has_target and squared_distance(reached, goal) > reach * reach:
                     continue
-                energy += onward * read_linear(clearing, reached) + read_linear(
-                    clearing, placed(frame, at(local, _OXYGEN))
+                energy = (
+                    beam.energy[depth, state]
+                    + step_energy[step - first_step]
+                    + _limited(read_linear(grid, reached), floor[1])
                 )
-                energy += 2 * read_linear(clearing, placed(frame, at(local, _LEFT)))
-                if shapes.atom_count[kind] >= 0:
-                    energy += read_linear(clearing, placed(frame, at(local, _TIP)))
+                energy += _limited(read_linear(grid, placed(frame, at(local, _OXYGEN))), floor[3])
+                energy += 2 * _limited(read_linear(grid, placed(frame, at(local, _LEFT))), floor[2])
+                if size > _BETA:
+                    energy += _limited(read_linear(grid, placed(frame, at(local, _BETA))), floor[4])
                 energies[count], origins[count, 0], origins[count, 1] = energy, state, step
                 count += 1
         for cell in range(_CELLS):
@@ -201,34 +247,38 @@ def _grow(
             state, step, new = origins[index, 0], origins[index, 1], listed_points[kept]
             last = beam.points[depth, state]
             frame = frame_at(at(last, _REACHED), at(last, _SECOND), at(last, _FIRST))
-            for point in range(_FIRST, _TIP):
+            for point in range(_FIRST, _BETA + 1):
                 put(new, point, placed(frame, at(steps.points[step], point)))
             put(new, _LEFT, frame[0])
             cell = _cell(at(new, _REACHED), 1.2, _cell(at(new, _OXYGEN), 1.6, 0))
-            if cells[cell] >= 2:
+            if cells[cell] >= _PER_CELL:
                 continue
             cells[cell] += 1
-            n, c = at(last, _SECOND), at(new, _FIRST)
-            if direction == BACKWARD:
-                n, c = c, n
-            side, rotamer = best_side_chain(clearing, shapes, kind, n, frame[0], c, at(last, _LEFT), at(new, _REACHED))
-            tip = at(shapes.centre, rotamer) if rotamer >= 0 else at(shapes.beta, kind)
-            put(new, _TIP, placed(frame_at(frame[0], n, c), tip))
-            energy, ancestor = energies[index] + _SIDE_WEIGHT * side, beam.parent[depth, state]
-            for earlier in range(depth - 1, -1, -1):
+            energy, ancestor, near = beam.energy[depth, state] + steps.energy[step], state, 0
+            for earlier in range(depth, -1, -1):
                 old = beam.points[earlier, ancestor]
-                energy += _clashes(new, old)
-                if earlier == depth - 2:
-                    donor, acceptor = (new, old) if direction == FORWARD else (old, new)
-                    gap = squared_distance(
-                        at(donor, _SECOND if direction == FORWARD else _FIRST), at(acceptor, _OXYGEN)
-                    )
-                    energy -= _HELIX_BOND * min(max((16 - gap) / 5, 0.0), 1.0)
+                if squared_distance(at(old, _FIRST), at(new, _FIRST)) < (clearing.reach + 3) ** 2:
+                    near = _gather(old, _FIRST if earlier else _LEFT, beam.size[earlier], crowd, near)
+                    energy += _clashes(new, old) if earlier < depth else 0.0
+                    if earlier == depth - 2:
+                        donor = at(new, _SECOND) if direction == FORWARD else at(old, _FIRST)
+                        gap = squared_distance(donor, at(old if direction == FORWARD else new, _OXYGEN))
+                        energy -= _HELIX_BOND * min(max((16 - gap) / 5, 0.0), 1.0)
                 ancestor = beam.parent[earlier, ancestor]
-            middle = placed(frame, at(steps.points[step], _LEFT))
-            listed[0, kept], listed[1, kept] = energy, state
-            listed[2, kept] = 2 * read_linear(clearing, middle) + read_linear(clearing, at(new, _OXYGEN))
-            listed[2, kept] += read_linear(clearing, frame[0]) + read_linear(clearing, at(new, _REACHED))
+            listed[2, kept] = _limited(read_cubic(grid, frame[0])[0], floor[1])
+            for point in range(_FIRST, min(size, _BETA + 1)):
+                value = _limited(read_cubic(grid, at(new, point))[0], floor[(1, 2, 3, 2, 1, 4)[point]])
+                listed[2, kept] += value if point < _BETA else 0.0
+                energy += value + crowding(clearing, crowd, near, at(new, point))
+                near = join_crowd(crowd, near, at(new, point), 1.0)
+            n, c = (
+                (at(last, _SECOND), at(new, _FIRST)) if direction == FORWARD else (at(new, _FIRST), at(last, _SECOND))
+            )
+            frame = frame_at(frame[0], n, c)
+            side, rotamer = best_side_chain(clearing, shapes, kind, frame, floor, crowd, near)
+            for point in range(_BETA + 1, size):
+                put(new, point, placed(frame, at(shapes.atoms[rotamer], point - _BETA - 1)))
+            listed[0, kept], listed[1, kept] = energy + side, state
             kept += 1
             if kept == len(listed_points):
                 break
@@ -241,10 +291,10 @@ def _grow(
                 _cell(at(new, _REACHED), 1.2, _cell(at(new, _OXYGEN), 1.6, 0)),
                 _cell(at(new, _REACHED), 3.0, 1),
             )
-            if cells[fine] or cells[coarse] > width // 5 or count == width:
+            if cells[fine] or cells[coarse] > width // _COARSE or count == width:
                 continue
             cells[fine], cells[coarse] = 1, cells[coarse] + 1
-            for point in range(6):
+            for point in range(size):
                 put(beam.points[depth + 1, count], point, at(new, point))
             beam.energy[depth + 1, count], beam.parent[depth + 1, count] = listed[0, index], int(listed[1, index])
             beam.peptide_energy[depth + 1, count] = listed[2, index]
@@ -265,7 +315,14 @@ def _offer(joins: np.ndarray, energy: float, place: int, ahead: int, behind: int
 
 @bare_kernel
 def _join(
-    forward: Beam, backward: Beam, joins: np.ndarray, paths: np.ndarray, chosen: np.ndarray, energies: np.ndarray
+    clearing: Clearing,
+    forward: Beam,
+    backward: Beam,
+    joins: np.ndarray,
+    paths: np.ndarray,
+    crowd: np.ndarray,
+    chosen: np.ndarray,
+    energies: np.ndarray,
 ) -> int:
     """Pair states of the two beams that hold the same peptide, and fill `chosen` with the best paths that differ."""
     length = len(forward.count) - 1
@@ -296,16 +353,29 @@ def _join(
     count = 0
     while count < len(joins) and joins[count, 0] < math.inf:
         path, place, ahead, behind = paths[count], int(joins[count, 1]), int(joins[count, 2]), int(joins[count, 3])
+        near = 0
         for peptide in range(place, length + 1 if behind >= 0 else 0):
-            for point in range(5):
-                put(path[peptide], point, at(backward.points[length - peptide, behind], _REACHED - point))
-            put(path[peptide], _TIP, at(backward.points[length - peptide, behind], _TIP))
+            points = backward.points[length - peptide, behind]
+            for point in range(_BETA):
+                put(path[peptide], point, at(points, _REACHED - point))
+            near = _gather(points, _BETA, backward.size[length - peptide], crowd, near)
+            near = _gather(points, _LEFT, _REACHED if peptide > place else _LEFT, crowd, near)
             behind = backward.parent[length - peptide, behind]
         for peptide in range(place if ahead >= 0 else -1, -1, -1):
+            points = forward.points[peptide, ahead]
             share = 1.0 if peptide < place or place == 0 or one_ended else 0.0 if place == length else 0.5
-            for point in range(6):
-                new = at(forward.points[peptide, ahead], point)
-                put(path[peptide], point, new if share == 1 else blend(new, share, at(path[peptide], point), 1 - share))
+            for point in range(forward.size[peptide]):
+                new = at(points, point)
+                if point < _BETA:
+                    put(
+                        path[peptide],
+                        point,
+                        new if share == 1 else blend(new, share, at(path[peptide], point), 1 - share),
+                    )
+                if point >= _BETA or (peptide < place and point < _REACHED):
+                    joins[count, 0] += crowding(clearing, crowd, near, new) * (
+                        1.0 if point <= _BETA else SIDE_SCATTERING
+                    )
             ahead = forward.parent[peptide, ahead]
         for early in range(place):
             for late in range(max(place + 1, early + 3), length + 1):
@@ -320,7 +390,7 @@ def _join(
             break
         energies[found] = joins[best, 0]
         for peptide in range(length + 1):
-            for point in range(6):
+            for point in range(_BETA):
                 put(chosen[found, peptide], point, at(paths[best, peptide], point))
         for row in range(count):
             unlike = 0.0

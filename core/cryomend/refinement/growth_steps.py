@@ -9,7 +9,7 @@ from cryomend.library.amino_acids import GLYCINE, PROLINE
 from cryomend.library.fragments import BOND_LENGTHS
 from cryomend.library.geometry import placed_atoms
 from cryomend.library.ramachandran import BEFORE_PROLINE, ramachandran_energy
-from cryomend.library.rotamers import backbone_bin, rotamers
+from cryomend.library.rotamers import backbone_bin, likeliest_chi, rotamers
 from cryomend.library.side_chains import build_side_chains, side_chain_geometry
 
 FORWARD, BACKWARD = range(2)
@@ -19,6 +19,7 @@ CARBONYL_LENGTH, CARBONYL_ANGLE = 1.231, np.radians(120.5)
 _AT_ALPHA, _AT_CARBON, _AT_NITROGEN = np.radians([111.0, 116.6, 121.6])
 # A Fibonacci lattice, whose points are about 19° apart in φ and ψ.
 _LATTICE, _LATTICE_STRIDE = 377, 233
+MOST_STEPS = 2 * _LATTICE
 _RAREST_STEP, _CIS_ENERGY = 6.5, 3.0
 _MOST_ROTAMERS, _RAREST_ROTAMER = 12, 3.5
 _TYPICAL_BACKBONES = np.radians([(-63, -42), (-120, 135), (-70, 140)])
@@ -38,10 +39,8 @@ class SideChains(NamedTuple):
     first: np.ndarray
     atom_count: np.ndarray
     """Beyond Cβ; -1 for glycine."""
-    weight: np.ndarray
     beta: np.ndarray
     atoms: np.ndarray
-    centre: np.ndarray
     energy: np.ndarray
 
 
@@ -104,14 +103,29 @@ def side_chain_shapes() -> SideChains:
     atoms = build_side_chains(np.array(kinds), np.tile(backbone, (len(kinds), 1, 1)), np.array(chis))[:, 5:]
     beta = build_side_chains(np.arange(20), np.tile(backbone, (20, 1, 1)), np.zeros((20, 4)))[:, 4]
     beta[GLYCINE] = 0
-    # Far from the backbone, a side chain is less ordered and a rough rotamer misses it by more.
-    weight = np.ones((20, atoms.shape[1]))
     return SideChains(
         np.searchsorted(kinds, np.arange(21)),
         geometry.atom_count.astype(np.int64) - 5,
-        weight,
         beta,
         np.ascontiguousarray(atoms),
-        np.nanmean(atoms, 1),
         np.array(energies, float),
     )
+
+
+@cache
+def typical_distances() -> np.ndarray:
+    """(20, 14, n): squared distances from each atom of a residue in a strand to the atoms round it; NaN for none."""
+    chain = list(_start(BOND_LENGTHS[1], BOND_LENGTHS[0], _AT_ALPHA))
+    turns = zip(
+        np.roll(BOND_LENGTHS, 1), (_AT_CARBON, _AT_NITROGEN, _AT_ALPHA), np.radians([140, 180, -90]), strict=True
+    )
+    for step in list(turns) * 3:
+        chain.append(placed_atoms(*chain[-3:], *step))
+    n, alpha, c = np.reshape(chain, (-1, 3, 3)).transpose(1, 0, 2)
+    oxygen = placed_atoms(n[1:], alpha[:-1], c[:-1], CARBONYL_LENGTH, CARBONYL_ANGLE, np.pi)
+    backbone, kinds = np.stack([n[:-1], alpha[:-1], c[:-1], oxygen], 1), np.arange(20)
+    own = build_side_chains(
+        kinds, np.tile(backbone[1], (20, 1, 1)), likeliest_chi(kinds, *_TYPICAL_BACKBONES[[2] * 20].T)
+    )
+    every = np.concatenate([own, np.tile(backbone[::2].reshape(-1, 3), (20, 1, 1))], 1)
+    return ((own[:, :, None] - every[:, None]) ** 2).sum(-1)

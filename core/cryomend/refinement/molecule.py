@@ -33,6 +33,8 @@ class Molecule:
     start: np.ndarray
     level: np.ndarray
     """Each atom's B, as a level of the density score."""
+    tether: np.ndarray
+    """For each residue, the stiffness in kT/Å² with which its atoms are held to `start`."""
 
     def moved(self, xyz: np.ndarray) -> Molecule:
         return replace(self, model=replace(self.model, xyz=xyz))
@@ -51,7 +53,9 @@ def prepare(model: Model, settings: Settings) -> tuple[WorkingModel, Molecule, t
     movable = np.ones(len(source), bool) if settings.movable is None else settings.movable[source]
     confidence = np.full(len(source), np.nan) if settings.confidence is None else settings.confidence[source]
     level = np.full(atoms.atom_count, USUAL_LEVEL, np.uint8)
-    molecule = Molecule(atoms, topology, joined, cis_bonds(atoms, joined), movable, confidence, atoms.xyz, level)
+    molecule = Molecule(
+        atoms, topology, joined, cis_bonds(atoms, joined), movable, confidence, atoms.xyz, level, np.zeros(len(source))
+    )
     return working, molecule, working.notes + notes
 
 

@@ -4,12 +4,10 @@ from __future__ import annotations
 
 import numpy as np
 
-from cryomend.energy.clearing import make_clearing
-from cryomend.energy.spline import Grid
+from cryomend.energy.clearing import Clearing, make_clearing
 from cryomend.library.amino_acids import PROLINE
 from cryomend.library.fragments import FragmentLibrary
 from cryomend.library.ramachandran import energy_class
-from cryomend.refinement import weights
 from cryomend.refinement.conformation import Conformation
 from cryomend.refinement.fragment_fit import fit_fragments
 from cryomend.refinement.fragment_search import pick_fragments
@@ -20,9 +18,10 @@ FRAGMENTS_FITTED = 25
 _BEAM_WIDTH = 80
 _SAME_ALPHA, _SAME_OXYGEN = 1.0, 1.8
 _LEVEL_SHIFT = 0
+_ATOM_GAIN = 0.6
 
 
-def clearing_for(c: Conformation, first: int, last: int, presence: np.ndarray) -> Grid:
+def clearing_for(c: Conformation, first: int, last: int, presence: np.ndarray) -> Clearing:
     """The clearing left by taking out residues `first` to `last`, as large as they could reach."""
     atoms = slice(c.start[first], c.start[last + 1])
     presence = presence.copy()
@@ -35,7 +34,15 @@ def clearing_for(c: Conformation, first: int, last: int, presence: np.ndarray) -
     margin = min(5.0 + (0.6 if two_ended else 2.5) * (last - first), 13.0 if two_ended else 25.0)
     level = int(np.median(c.fields.level[atoms])) + _LEVEL_SHIFT
     low, high = c.xyz[atoms].min(0) - margin, c.xyz[atoms].max(0) + margin
-    return make_clearing(c.fields, c.xyz, presence, low, high, level, weights.SEARCH.density)
+    return make_clearing(
+        c.fields,
+        c.xyz,
+        presence,
+        low,
+        high,
+        level,
+        min(1.0, _ATOM_GAIN / (c.fields.score.profiles[2 * level, 0] + 1e-9)),
+    )
 
 
 def ramachandran_classes(c: Conformation, first: int, last: int) -> np.ndarray:
@@ -49,25 +56,37 @@ def backbone_of(c: Conformation, first: int, last: int) -> np.ndarray:
 
 
 def grown_backbones(
-    c: Conformation, first: int, last: int, clearing: Grid, wanted: int, generator: np.random.Generator, width: int = 0
+    c: Conformation,
+    first: int,
+    last: int,
+    clearing: Clearing,
+    wanted: int,
+    generator: np.random.Generator,
+    width: int = 0,
 ) -> np.ndarray:
     """Backbones for residues `first` to `last`, from beam search."""
     kinds, classes = c.kind[first : last + 1], ramachandran_classes(c, first, last)
     ends, variant = (c.peptide(first - 1), c.peptide(last)), int(generator.integers(VARIANTS))
+    if ends[0] is None and ends[1] is None:
+        return np.zeros((0, len(kinds), 4, 3))
     return regrow(clearing, kinds, classes, *ends, width or _BEAM_WIDTH, wanted, variant)[0]
 
 
 def fragment_backbones(
-    c: Conformation, first: int, last: int, clearing: Grid, library: FragmentLibrary, generator: np.random.Generator
+    c: Conformation, first: int, last: int, clearing: Clearing, library: FragmentLibrary, generator: np.random.Generator
 ) -> np.ndarray:
     """Backbones for all but the outermost of residues `first` to `last`, from fitted fragments."""
     kinds, classes, now = c.kind[first : last + 1], ramachandran_classes(c, first, last), backbone_of(c, first, last)
-    rows, traces = pick_fragments(library, clearing, kinds, classes, now[:, 1].copy(), FRAGMENTS_FITTED, generator)
+    rows, traces = pick_fragments(library, clearing.grid, kinds, classes, now[:, 1].copy(), FRAGMENTS_FITTED, generator)
     return fit_fragments(library, rows, traces, clearing, kinds, classes, now)[0][:, 1:-1]
 
 
 def unlike(backbones: np.ndarray, known: np.ndarray, count: int) -> np.ndarray:
     """The first `count` of `backbones` that differ from each other and from those `known`."""
+    return backbones[unlike_indices(backbones, known, count)]
+
+
+def unlike_indices(backbones: np.ndarray, known: np.ndarray, count: int) -> np.ndarray:
     every = np.concatenate([known, backbones])[:, :, 1::2]
     squared = ((every[len(known) :, None] - every[None]) ** 2).sum(-1)
     same = (squared.max(2, initial=0) < np.square([_SAME_ALPHA, _SAME_OXYGEN])).all(-1)
@@ -75,4 +94,4 @@ def unlike(backbones: np.ndarray, known: np.ndarray, count: int) -> np.ndarray:
     for index in range(len(backbones)):
         if len(kept) < len(known) + count and not same[index, kept].any():
             kept.append(len(known) + index)
-    return backbones[np.array(kept[len(known) :], int) - len(known)]
+    return np.array(kept[len(known) :], int) - len(known)

@@ -7,81 +7,111 @@ import threading
 import numpy as np
 
 from cryomend.library.fragments import FragmentLibrary
-from cryomend.refinement import moves, weights
+from cryomend.refinement import moves
 from cryomend.refinement.conformation import Conformation
-from cryomend.refinement.splice import try_backbones
+from cryomend.refinement.slips import Slip, find_slips, rethreaded
+from cryomend.refinement.splice import Trial, try_backbones
+from cryomend.refinement.survey import Survey
 
 _MARGIN = 1.0
-_GROWN_LENGTHS = (3, 5, 7, 10, 14, 20, 28)
-_FRAGMENT_SHARE = 0.3
+_GROWN_LENGTHS, _LONGEST = (3, 4, 6, 8, 11, 15), 36
+_FRAGMENT_LENGTHS = (17, 9)
+_FRAGMENT_SHARE, _COVERING_SHARE = 0.25, 0.3
 _TRIED = 4
-_FATIGUE = 0.5
-LOG = []
-
-
-def residue_support(c: Conformation) -> np.ndarray:
-    """For each residue, the density that the map has at its atoms, as a share of what they should have."""
-    observed, expected = c.model.residue_mean(c.support() * c.fields.scattering[:, None]).T
-    return observed / np.maximum(expected, 1e-9)
+_FATIGUE = 0.3
+_BIG_GAIN = 5.0
+_SLIP_GAIN, _SLIP_SHARE, _SLIP_HOPE, _JOINT_WORK = 14.0, 0.4, 2.0, 60.0
+_WORK_OF_A_MOVE = 6
 
 
 class Trajectory:
     def __init__(self, conformation: Conformation, library: FragmentLibrary, generator: np.random.Generator) -> None:
         self.c, self.library, self.generator = conformation, library, generator
-        c = conformation
-        self.rebuildable = c.own & (c.kind >= 0) & (c.joined | np.roll(c.joined, 1))
-        breaks = ~(self.rebuildable & np.roll(self.rebuildable & c.joined, 1))
-        stretch = np.cumsum(breaks)
-        self.lowest, self.highest = np.searchsorted(stretch, stretch), np.searchsorted(stretch, stretch, "right") - 1
-        self.visits = np.zeros(len(c.kind))
-        self.survey()
+        self.survey, self.visits = Survey(conformation), np.zeros(len(conformation.kind))
 
-    def survey(self) -> None:
+    def run(self, work: float, stop: threading.Event, focus: np.ndarray | None = None) -> list[Trial]:
+        """Rebuild windows centred in the mask `focus`, until they add up to `work` residues. Returns the moves kept."""
+        c, kept, spent = self.c, [], 0.0
+        allowed = c.rebuildable if focus is None else c.rebuildable & focus
+        slips = [] if focus is not None else find_slips(c, self.survey.profile)
+        slips = sorted(
+            (slip._replace(gain=slip.gain * self.generator.uniform(0.7, 1.3)) for slip in slips), reverse=True
+        )
+        while spent < work and allowed.any() and not stop.is_set():
+            if slips and slips[0].gain > _SLIP_GAIN and spent < _SLIP_SHARE * work:
+                slip = slips.pop(0)
+                first, last, trial = slip.first, slip.last, self._shift(slip)
+                spent += _JOINT_WORK / 2
+            else:
+                chance = allowed * self.survey.doubt / (1 + _FATIGUE * self.visits) ** 2
+                centre, draw = self.generator.choice(len(chance), p=chance / chance.sum()), self.generator.random()
+                fragment = draw < _FRAGMENT_SHARE
+                if fragment:
+                    first, last = self._window(centre, _FRAGMENT_LENGTHS[int(spent > work / 3)])
+                elif draw > 1 - _COVERING_SHARE:
+                    first, last = self._covering_window(centre)
+                else:
+                    first, last = self._window(centre, int(self.generator.choice(_GROWN_LENGTHS)))
+                trial = self._rebuild(first, last, fragment)
+                self.visits[first : last + 1] += 5 / (last - first + 3)
+            spent += last - first + _WORK_OF_A_MOVE
+            if trial and trial.gain > _MARGIN:
+                c.xyz[:] = trial.xyz
+                kept.append(trial)
+                if trial.gain > _BIG_GAIN:
+                    slips = [slip for slip in slips if slip.last < first or slip.first > last]
+                    self.visits[first : last + 1] *= 0.3
+                    self.survey.update(trial.moved)
+        return kept
+
+    def rethread(self, first: int, core: np.ndarray, shift: int) -> list[Trial]:
+        """The trial, if both ends can be closed, in which the residues from `first` on have the backbone `core`."""
+        moved = rethreaded(self.c, first, core, shift, self.c.limits(first), self.survey.presence, self.generator)
+        return try_backbones(self.c, moved[0], moved[1][None], 1) if moved else []
+
+    def mend_joints(self, trial: Trial, first: int, last: int, work: float) -> Trial:
+        """`trial` with more search round both ends of its core, which are seldom right at the first attempt."""
+        c, original, visits = self.c, self.c.xyz.copy(), self.visits
+        c.xyz[:], self.visits = trial.xyz, np.zeros_like(visits)
+        self.survey.update(trial.moved)
+        for more in self.run(work, threading.Event(), c.stretch(first - 6, first + 2) | c.stretch(last - 2, last + 6)):
+            trial = Trial(trial.gain + more.gain, more.xyz, trial.moved | more.moved)
+        c.xyz[:], self.visits = original, visits
+        self.survey.update(trial.moved)
+        return trial
+
+    def _window(self, centre: int, length: int) -> tuple[int, int]:
+        low, high = self.c.limits(centre)
+        first = centre - int(self.generator.integers(length // 4, length - length // 4))
+        first = max(min(first, high - length + 1), low)
+        return first, min(first + length - 1, high)
+
+    def _covering_window(self, centre: int) -> tuple[int, int]:
+        """Out to where the doubt has fallen, since a window can only be right if both its anchors are."""
+        (low, high), doubt, ends = self.c.limits(centre), self.survey.doubt, []
+        for direction, limit in ((-1, low), (1, high)):
+            end, level = centre, doubt[centre] * self.generator.uniform(0.1, 0.6)
+            while end != limit and abs(end - centre) < _LONGEST // 2 and doubt[end] > max(level, 0.05):
+                end += direction
+            end += direction * int(self.generator.integers(1, 4))
+            ends.append(limit if direction * (limit - end) < 3 else end)
+        return ends[0], ends[1]
+
+    def _rebuild(self, first: int, last: int, fragment: bool) -> Trial | None:
         c = self.c
-        support = residue_support(c)
-        self.support = support
-        self.doubt = np.clip((1.0 - support) / 0.3, 0.1, 1.5) ** 2 * self.rebuildable
-        self.presence = np.clip((support - 0.3) / 0.5, 0.2, 1)[c.model.residue_of_atom]
-
-    def run(self, budget: float, stop: threading.Event) -> None:
-        spent = 0.0
-        while spent < budget and not stop.is_set():
-            chance = self.doubt / (1 + _FATIGUE * self.visits) ** 2
-            centre = self.generator.choice(len(chance), p=chance / chance.sum())
-            fragment = self.generator.random() < _FRAGMENT_SHARE
-            length = int(self.generator.choice((9, 17) if fragment else _GROWN_LENGTHS))
-            low, high = self.lowest[centre], self.highest[centre]
-            first = centre - int(self.generator.integers(length // 4, length - length // 4))
-            first = max(min(first, high - length + 1), low)
-            last = min(first + length - 1, high)
-            self.move(first, last, fragment)
-            self.visits[first : last + 1] += 5 / (last - first + 3)
-            spent += last - first + 6
-
-    def move(self, first: int, last: int, fragment: bool) -> None:
-        c = self.c
-        if c.peptide(first - 1) is None and c.peptide(last) is None:
-            return
-        import time
-
-        t = time.thread_time()
-        if fragment:
-            if last - first < 5:
-                return
-            clearing = moves.clearing_for(c, first, last, self.presence)
+        clearing = moves.clearing_for(c, first, last, self.survey.presence)
+        if fragment and last - first >= 5:
             backbones = moves.fragment_backbones(c, first, last, clearing, self.library, self.generator)
             first, last = first + 1, last - 1
         else:
-            clearing = moves.clearing_for(c, first, last, self.presence)
             backbones = moves.grown_backbones(c, first, last, clearing, _TRIED + 2, self.generator)
         backbones = moves.unlike(backbones, moves.backbone_of(c, first, last)[None], _TRIED)
-        t1 = time.thread_time()
-        trials = try_backbones(c, first, backbones) if len(backbones) else []
-        LOG.append(
-            (fragment, first, last, len(backbones), trials[0].gain if trials else -99, t1 - t, time.thread_time() - t1)
-        )
-        if trials and trials[0].gain > _MARGIN:
-            c.xyz[:] = trials[0].xyz
-            if trials[0].gain > 5:
-                self.visits[first : last + 1] *= 0.3
-                self.survey()
+        return next(iter(try_backbones(c, first, backbones)), None) if len(backbones) else None
+
+    def _shift(self, slip: Slip) -> Trial | None:
+        core = moves.backbone_of(self.c, slip.first + slip.shift, slip.last + slip.shift)
+        for trial in self.rethread(slip.first, core, slip.shift):
+            if -_SLIP_HOPE * slip.gain < trial.gain < _BIG_GAIN:
+                return self.mend_joints(trial, slip.first, slip.last, _JOINT_WORK)
+            return trial
+        return None

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from cryomend.refinement.runs import runs_of
 from cryomend.refinement import weights
 from cryomend.refinement.conformation import Conformation
+from cryomend.refinement.runs import runs_of
 from cryomend.refinement.splice import try_coordinates
 
 _ALPHA_DIFFERS, _OXYGEN_DIFFERS = 0.8, 1.6

@@ -20,9 +20,13 @@ class Settings:
     """For each residue, whether it may move. By default all do."""
     confidence: np.ndarray | None = None
     """For each residue, a predictor's pLDDT from 0 to 1, or NaN."""
+    displacement: np.ndarray | None = None
+    """For each residue, how far in Å it has been moved from where the user had it; infinite if it was built."""
     operators: np.ndarray = field(default_factory=lambda: np.eye(4)[None])
     """(copies, 4, 4), the identity first: where symmetry puts the model. Each one's inverse is among them."""
     restraint_files: tuple[str, ...] = ()
+    polish_ensemble: bool = False
+    """Whether the trajectories' models are relaxed as the result is, to be saved."""
 
 
 @dataclass(frozen=True, eq=False)

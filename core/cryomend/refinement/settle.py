@@ -9,7 +9,7 @@ from cryomend.refinement.conformation import Conformation
 from cryomend.refinement.tiles import Tile
 
 _SPRING_REACH, _SPRING_STIFFNESS, _SPRING_WIDTH = 8.0, 1.0, 1.0
-_STAGES = ((5, 1.0, 0.3, 60), (2, 0.3, 0.6, 60), (0, 0.05, 1.0, 60))
+_STAGES = ((1.0, 0.3, 50), (0.1, 1.0, 60))
 
 
 def start_springs(tile: Tile) -> Restraints:
@@ -27,10 +27,10 @@ def start_springs(tile: Tile) -> Restraints:
 
 def settle(conformation: Conformation) -> None:
     own = conformation.own
-    for blur, springs, side, steps in _STAGES:
+    for springs, side, steps in _STAGES:
         stage = weights.SEARCH._replace(springs=springs, sterics=weights.SEARCH.sterics * side)
         conformation.minimise(own, stage, steps)
         conformation.reweigh()
         conformation.pack(np.flatnonzero(own), stage)
-    conformation.minimise(own, weights.SEARCH, 100)
+    conformation.minimise(own, weights.SEARCH, 80)
     conformation.reweigh()

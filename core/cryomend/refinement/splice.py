@@ -30,16 +30,13 @@ def try_backbones(conformation: Conformation, first: int, backbones: np.ndarray,
     """
     c, search = conformation, weights.SEARCH
     length = backbones.shape[1]
-    window, moving = c.stretch(first, first + length - 1), c.stretch(first - 1, first + length)
-    residues, slots = np.flatnonzero(window), c.start[first : first + length, None] + np.arange(4)
+    residues, moving = np.arange(first, first + length), c.stretch(first - 1, first + length)
     original = c.xyz.copy()
     incumbent = c.minimise(moving, search, _FIRST_STEPS)
     screened = []
     for backbone in backbones:
         c.xyz[:] = original
-        c.xyz[slots] = backbone
-        c.follow_terminal_oxygen(first + length - 1)
-        c.pack(residues, search, window)
+        c.set_backbone(first, backbone)
         screened.append((c.minimise(moving, search, _FIRST_STEPS), c.xyz.copy()))
     screened.sort(key=lambda pair: pair[0])
     hope = np.inf if finalists else _HOPE + _HOPE_PER_RESIDUE * length

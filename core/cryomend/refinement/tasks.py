@@ -8,20 +8,23 @@ import numpy as np
 from cryomend.library.fragments import fragment_library
 from cryomend.refinement.conformation import Conformation
 from cryomend.refinement.polish import polish, relax
-from cryomend.refinement.rebuild import Trajectory, residue_support
+from cryomend.refinement.rebuild import Trajectory
 from cryomend.refinement.recombine import recombine
 from cryomend.refinement.settle import settle, start_springs
+from cryomend.refinement.survey import Survey
 from cryomend.refinement.tiles import Tile
 
 
 class Refined(NamedTuple):
     xyz: np.ndarray
     support: np.ndarray
+    doubt: np.ndarray
     correlation: float
 
     @staticmethod
     def of(c: Conformation) -> "Refined":
-        return Refined(c.xyz.copy(), residue_support(c), c.likelihood.correlation)
+        survey = Survey(c)
+        return Refined(c.xyz.copy(), survey.support, survey.doubt, c.likelihood.correlation)
 
 
 class Rebuilding(NamedTuple):
@@ -44,8 +47,9 @@ def settle_tile(tile: Tile, stop: threading.Event) -> Refined:
 
 def rebuild_tile(task: Rebuilding, stop: threading.Event) -> np.ndarray:
     c = Conformation(task.tile)
+    relax(c, c.own)
     trajectory = Trajectory(c, fragment_library(task.excluded_entries), np.random.default_rng(task.seed))
-    trajectory.run(task.work_per_residue * trajectory.rebuildable.sum(), stop)
+    trajectory.run(task.work_per_residue * trajectory.survey.need(), stop)
     return c.xyz.copy()
 
 

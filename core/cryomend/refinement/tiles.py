@@ -10,7 +10,7 @@ from scipy.spatial import cKDTree
 from cryomend.energy.system import Mates
 from cryomend.maps.density_map import DensityMap
 from cryomend.model.chains import phosphate_to_next
-from cryomend.refinement.molecule import Molecule, cis_bonds  # noqa: F401
+from cryomend.refinement.molecule import Molecule
 from cryomend.topology.topology import Topology
 
 TILE_ATOMS = 4200
@@ -111,6 +111,7 @@ class Cutter:
             molecule.confidence[residues],
             placed(molecule.start),
             molecule.level[atoms],
+            molecule.tether[residues],
         )
         mirrored = np.flatnonzero((np.isin(residues, own) & (copy > 0))[model.residue_of_atom])
         sources = np.searchsorted(atoms[operator == 0], atoms[mirrored])
@@ -118,6 +119,16 @@ class Cutter:
         density = self.density
         corners = density.origin + density.voxel * np.array([(0, 0, 0), np.subtract(density.values.shape, 1)])
         return Tile(part, mates, density.around(model.xyz, _MAP_MARGIN), corners, self.resolution, atoms, residues)
+
+    def around(self, residues: np.ndarray, flanks: int, reach: float) -> Tile:
+        """The tile of a run of `residues`, with those up to `flanks` along their chain or within `reach` of them."""
+        model = self.molecule.model
+        near = self._tree.query_ball_point(model.xyz[_ranges(model.residue_start, residues)], reach)
+        along = np.arange(max(residues[0] - flanks, 0), min(residues[-1] + flanks + 1, model.residue_count))
+        own = np.union1d(
+            model.residue_of_atom[np.concatenate(near)], along[model.chain[along] == model.chain[residues[0]]]
+        )
+        return self.cut(own[self.molecule.movable[own]])
 
     def _residues_near(self, xyz: np.ndarray, operator: np.ndarray, always: np.ndarray) -> np.ndarray:
         """The residues that `operator` puts near `xyz`."""

@@ -1,0 +1,134 @@
+"""A molecule on its way through the protocol. Each step cuts it into tiles, has them refined, and gathers the results."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from cryomend.energy.likelihood import LEVELS, USUAL_LEVEL, b_per_level
+from cryomend.executor import Executor
+from cryomend.maps.density_map import DensityMap
+from cryomend.model.model import Model
+from cryomend.progress import Progress
+from cryomend.refinement import tasks
+from cryomend.refinement.b_factors import BFit
+from cryomend.refinement.like_atoms import named_as_in
+from cryomend.refinement.molecule import prepare
+from cryomend.refinement.runs import along_chain
+from cryomend.refinement.settings import Settings
+from cryomend.refinement.tiles import Cutter, Tile, divide
+from cryomend.refinement.trust import start_errors, tethers
+
+_UNSUPPORTED = 0.25
+_TRUSTED = 5.0
+_TILES_AT_ONCE = 32
+"""Bounds the memory that waiting tasks hold."""
+
+
+class Run:
+    def __init__(
+        self, model: Model, density: DensityMap, resolution: float, settings: Settings, executor: Executor
+    ) -> None:
+        self.density, self.resolution, self.settings, self.executor = density, resolution, settings, executor
+        self.working, self.molecule, self.notes = prepare(model, settings)
+        count = self.molecule.model.residue_count
+        self._support, self._doubt, self._correlation = np.ones(count), np.zeros(count), np.full(count, np.nan)
+        self._start_errors = np.full(count, np.inf)
+        self._trajectories: list[np.ndarray] = []
+        self._steps = 0
+
+    @property
+    def correlation(self) -> float:
+        return float(np.nanmean(self._correlation))
+
+    def model(self) -> Model:
+        molecule = self.molecule
+        linked = np.zeros(molecule.model.residue_count, bool)
+        ends = molecule.model.residue_of_atom[molecule.topology.bonds]
+        linked[ends[np.abs(ends[:, 0] - ends[:, 1]) > 1]] = True
+        return self.working.restore(named_as_in(molecule.model, molecule.start, molecule.movable & ~linked))
+
+    def on_each_tile(self, step: Callable, stage: str, progress: Progress) -> None:
+        for tiles, part in self._batches(progress):
+            self._take(tiles, self.executor.map(step, tiles, part, stage))
+        self._show(stage, progress)
+
+    def judge_start(self) -> None:
+        """Once it has settled, decide how far the start is to be trusted, and go back to it where it is."""
+        given, source = self.settings.displacement, self.working.source_residue
+        self._start_errors = start_errors(self.molecule, np.zeros(len(source)) if given is None else given[source])
+        self._tether()
+        molecule = self.molecule
+        trusted = (molecule.tether > _TRUSTED)[molecule.model.residue_of_atom]
+        self.molecule = molecule.moved(np.where(trusted[:, None], molecule.start, molecule.model.xyz))
+
+    def rebuild(self, number: int, count: int, work: float, progress: Progress) -> None:
+        """Round `number`: `count` trajectories on each tile, and the best of their segments."""
+        stage, settings = f"Rebuilding, round {number + 1}", self.settings
+        self._trajectories = [self.molecule.model.xyz.copy() for _ in range(count)]
+        for tiles, part in self._batches(progress):
+            jobs = [
+                tasks.Rebuilding(tile, (settings.seed, number, tile.name, n), work, settings.excluded_entries)
+                for tile in tiles
+                for n in range(count)
+            ]
+            found = self.executor.map(tasks.rebuild_tile, jobs, part.part(0, 0.9), stage)
+            merges = [tasks.Recombining(tile, tuple(found[n * count :][:count])) for n, tile in enumerate(tiles)]
+            merged = self.executor.map(tasks.recombine_tile, merges, part.part(0.9, 1), stage)
+            self._take(tiles, [refined for refined, _ in merged])
+            for (tile, trajectories), (_, order) in zip(merges, merged, strict=True):
+                for whole, trajectory in zip(self._trajectories, order, strict=True):
+                    whole[tile.source_atom[tile.own_atoms]] = trajectories[trajectory][tile.own_atoms]
+        self._tether()
+        self._show(stage, progress)
+
+    def fit_b_levels(self, progress: Progress) -> None:
+        b = BFit(self.molecule.model, self.density, self.resolution, self.settings.operators).relative_b(progress)
+        level = USUAL_LEVEL + (b - np.median(b)) / b_per_level(self.resolution)
+        self.molecule = replace(self.molecule, level=np.clip(np.rint(level), 0, LEVELS - 1).astype(np.uint8))
+
+    def unsupported(self, residue_count: int) -> np.ndarray:
+        """For each residue of the user's model, whether it is part of a chain that the map does not show."""
+        molecule, found = self.molecule, np.zeros(residue_count, bool)
+        unseen = along_chain(self._support, molecule.joined) < _UNSUPPORTED
+        found[self.working.source_residue] = unseen & molecule.movable & (molecule.kind >= 0)
+        return found
+
+    def ensemble(self, progress: Progress) -> Iterator[Model]:
+        """The last round's trajectories, best first. This ends the run."""
+        for number, xyz in enumerate(self._trajectories):
+            self.molecule = self.molecule.moved(xyz)
+            if self.settings.polish_ensemble:
+                part = progress.part(number / len(self._trajectories), (number + 1) / len(self._trajectories))
+                for tiles, share in self._batches(part):
+                    self._take(tiles, self.executor.map(tasks.polish_tile, tiles, share, "Relaxing the ensemble"))
+            yield self.model()
+
+    def _tether(self) -> None:
+        molecule, support = self.molecule, along_chain(self._support, self.molecule.joined)
+        self.molecule = replace(molecule, tether=tethers(self._start_errors, molecule.confidence, self._doubt, support))
+
+    def _batches(self, progress: Progress) -> Iterator[tuple[list[Tile], Progress]]:
+        """Tiles that can move at once, cut from the molecule as the batches before them left it."""
+        self._steps += 1
+        phases = divide(self.molecule, shift=0.5 * (self._steps % 2))
+        batches = [phase[n : n + _TILES_AT_ONCE] for phase in phases for n in range(0, len(phase), _TILES_AT_ONCE)]
+        ends = np.cumsum([0, *map(len, batches)]) / sum(map(len, batches))
+        for batch, start, end in zip(batches, ends, ends[1:], strict=False):
+            cutter = Cutter(self.molecule, self.settings.operators, self.density, self.resolution)
+            yield [cutter.cut(own) for own in batch], progress.part(start, end)
+
+    def _take(self, tiles: list[Tile], results: list[tasks.Refined]) -> None:
+        xyz = self.molecule.model.xyz.copy()
+        for tile, refined in zip(tiles, results, strict=True):
+            own, residues = tile.molecule.movable, tile.source_residue[tile.molecule.movable]
+            xyz[tile.source_atom[tile.own_atoms]] = refined.xyz[tile.own_atoms]
+            self._support[residues], self._doubt[residues] = refined.support[own], refined.doubt[own]
+            self._correlation[residues] = refined.correlation
+        self.molecule = self.molecule.moved(xyz)
+
+    def _show(self, stage: str, progress: Progress) -> None:
+        if progress.listener:
+            progress.report(stage, 1, self.model(), self.correlation)

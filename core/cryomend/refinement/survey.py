@@ -1,0 +1,55 @@
+"""Where a conformation is probably wrong, kept up to date as it changes. It steers the search; triage is for users."""
+
+import numpy as np
+from scipy.special import expit
+
+from cryomend.energy.density import observed_and_expected
+from cryomend.maps.fourier import ratio
+from cryomend.refinement.conformation import Conformation
+from cryomend.refinement.kind_profile import kind_profile
+from cryomend.refinement.runs import along_chain
+
+# A logistic regression for "over 1.5 Å off" on 12 part-refined models, half of them in experimental maps.
+_BY_MISFIT, _BY_KIND, _BY_WEAKNESS, _OFFSET = 6.5, 1.0, 4.2, -1.9
+_BY_UNSURE, _SURE = 5.0, 0.8  # a pLDDT of 50 makes a residue four times as doubtful
+_SMOOTHING = 8
+_LEAST_DOUBT = 0.03
+_NEED_OF_ANY, _NEED_OF_DOUBTFUL = 0.3, 5.0
+
+
+class Survey:
+    support: np.ndarray
+    """For each residue, the density that the map has at its atoms, as a share of what they should have."""
+    doubt: np.ndarray
+    """For each residue, roughly the chance that it needs rebuilding."""
+    presence: np.ndarray
+    """For each atom, how firmly it claims its density against a new conformation."""
+
+    def __init__(self, c: Conformation) -> None:
+        self.c = c
+        self._density = np.ones((len(c.xyz), 2))
+        self.profile = np.zeros((len(c.kind), 20))
+        self.update(c.own)
+
+    def update(self, changed: np.ndarray) -> None:
+        c, fields, residue = self.c, self.c.fields, self.c.model.residue_of_atom
+        atoms = np.flatnonzero(changed[residue])
+        observed_and_expected(fields.score, fields.scattering, fields.level, atoms, c.with_hydrogens, self._density)
+        if len(amino := np.flatnonzero(changed & c.rebuildable)):
+            self.profile[amino] = kind_profile(c, amino)
+        observed, expected = self._density.T * fields.scattering
+        self.support = ratio(np.bincount(residue, observed), np.bincount(residue, expected))
+        self.presence = np.clip((self.support - 0.3) / 0.5, 0.2, 1)[residue]
+        main = ratio(*(np.bincount(residue, values * (c.slot < 5)) for values in (observed, expected)))
+        misfit = np.sqrt(c.model.residue_mean((observed - expected) ** 2))
+        main, misfit = (values / max(np.median(values[c.own]), 1e-9) for values in (main, misfit))
+        wrong_kind = self.profile[np.arange(len(c.kind)), c.kind] - self.profile.mean(1)
+        odds = _BY_MISFIT * np.log(misfit + 0.3) + _BY_KIND * wrong_kind + _BY_WEAKNESS * np.clip(1 - main, -0.3, 1)
+        odds += _BY_UNSURE * np.fmax(_SURE - c.molecule.confidence, 0)
+        for _ in range(_SMOOTHING):
+            odds = along_chain(odds, c.joined & c.rebuildable & np.roll(c.rebuildable, -1))
+        self.doubt = np.maximum(expit(odds + _OFFSET), _LEAST_DOUBT) * c.rebuildable
+
+    def need(self) -> float:
+        """How much search the conformation deserves: about its residue count for a typical homology model."""
+        return float(_NEED_OF_ANY * self.c.rebuildable.sum() + _NEED_OF_DOUBTFUL * self.doubt.sum())

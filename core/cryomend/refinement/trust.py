@@ -1,0 +1,41 @@
+"""How firmly each residue is tethered to the start.
+
+A start that is right knows more than a 4 Å map does, and the map's noise must not be allowed to spoil it. Such a start
+shows itself by hardly moving when it is placed and settled.
+"""
+
+import numpy as np
+
+from cryomend.refinement.molecule import Molecule
+from cryomend.refinement.runs import along_chain
+
+# In kT/Å². Right starts in experimental maps moved by a median 0.2-0.4 Å, and homology models by 0.9 Å or more.
+_LOOSEST, _FIRMEST, _MOVE_OF_A_RIGHT_START = 1.0, 10.0, 0.42
+_OF_CONFIDENT, _CONFIDENT, _DOUBTFUL = 3.0, 0.9, 0.6
+_DOUBT_THAT_FREES = 0.4
+# The share of its tether that a doubted residue keeps: most where the density is weak, and so says little.
+_KEPT_BY_SUPPORT = ((0.5, 0.9), (0.7, 0.1))
+
+
+def start_errors(molecule: Molecule, displacement: np.ndarray) -> np.ndarray:
+    """A guess in Å at each residue's error in the start, from the settled `molecule` and placement's `displacement`."""
+    model = molecule.model
+    shifts = np.linalg.norm(model.xyz - molecule.start, axis=1)
+    alpha = model.atoms_named("CA")
+    own = np.minimum(np.hypot(np.where(alpha >= 0, shifts[alpha], model.residue_mean(shifts)), displacement), 3.0)
+    local = own
+    for _ in range(6):
+        local = along_chain(local, molecule.joined)
+    typical = np.zeros(len(own))
+    for chain in np.unique(model.chain[molecule.movable]):
+        typical[model.chain == chain] = np.median(own[(model.chain == chain) & molecule.movable])
+    return np.where(np.isfinite(displacement), 0.7 * typical + 0.3 * local, np.inf)
+
+
+def tethers(errors: np.ndarray, confidence: np.ndarray, doubt: np.ndarray, support: np.ndarray) -> np.ndarray:
+    """Firm where the start has proved right or its predictor was sure, unless the map shows something else there."""
+    earned = np.clip(_FIRMEST * (_MOVE_OF_A_RIGHT_START / np.maximum(errors, 1e-3)) ** 3, _LOOSEST, _FIRMEST)
+    sureness = np.clip((confidence - _DOUBTFUL) / (_CONFIDENT - _DOUBTFUL), 0, 1)
+    firmness = np.where(np.isnan(sureness), earned, sureness * np.maximum(earned, _OF_CONFIDENT))
+    least = np.interp(support, *_KEPT_BY_SUPPORT)
+    return np.isfinite(errors) * firmness * np.maximum(1 - doubt / _DOUBT_THAT_FREES, least)
