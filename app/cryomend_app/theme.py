@@ -31,18 +31,20 @@ class Theme:
     error: str
     ghost: str
     offer: str
+    map_shade: float
+    """Thin things need a darker colour to show on white."""
 
 
 THEMES = {
     "dark": Theme(
         "dark", view="#0d1117", panel="#171c24", field="#10141b", raised="#252c38", line="#2e3745", text="#dfe5ee",
         muted="#8f9bad", accent="#4c9aff", on_accent="#06101f", selected="#5fe3a1", problem="#ff7a45",
-        error="#ff7b72", ghost="#b083d9", faint="#566174", offer="#f5d547",
+        error="#ff7b72", ghost="#b083d9", faint="#566174", offer="#f5d547", map_shade=1.0,
     ),
     "light": Theme(
         "light", view="#ffffff", panel="#f2f4f7", field="#ffffff", raised="#e3e7ed", line="#ccd3dd", text="#1b2430",
         muted="#5d6979", accent="#1565d8", on_accent="#ffffff", selected="#0aa562", problem="#e0500f",
-        error="#c62828", ghost="#a06cc9", faint="#a0a9b6", offer="#e8b810",
+        error="#c62828", ghost="#a06cc9", faint="#a0a9b6", offer="#e8b810", map_shade=0.68,
     ),
 }  # fmt: skip
 

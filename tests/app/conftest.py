@@ -6,6 +6,7 @@ import subprocess
 import sys
 import time
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -109,9 +110,10 @@ class User:
         for title in titles:
             action = next(each for each in menu.actions() if each.text().replace("&", "").rstrip("…") == title)
             assert action.isEnabled()
-            QTest.mouseClick(menu, LEFT, NO_KEY, menu.actionGeometry(action).center())
-            if menu := action.menu():
-                self.wait(menu.isVisible)
+            click = partial(QTest.mouseClick, menu, LEFT, NO_KEY, menu.actionGeometry(action).center())
+            click()
+            if menu := action.menu():  # with no window manager, the first click may only end the last menu's turn
+                self.wait(lambda menu=menu, click=click: menu.isVisible() or click())
 
     def answer(self, *replies):
         """Reply to the next modal dialogs: a path for a file dialog, or the text of a button."""

@@ -44,7 +44,7 @@ class Look:
     surface: Surface = "glass"
     extent: Extent = "automatic"
     drawing: Drawing = "automatic"
-    radius: Annotated[float, Meta(ge=RADIUS_RANGE[0], le=RADIUS_RANGE[1])] = 8.0
+    radius: Annotated[float, Meta(ge=RADIUS_RANGE[0], le=RADIUS_RANGE[1])] = 10.0
     close_up: bool = False
     depth_cueing: bool = True
     mates: bool = True

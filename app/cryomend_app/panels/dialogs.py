@@ -153,10 +153,8 @@ def key_tables(window: QMainWindow) -> dict[str, dict[str, str]]:
 def show_keys(window: QMainWindow) -> None:
     tables = key_tables(window)
     columns = (("Mouse", "Map", "Jobs", "Help"), ("Repair", "Edit", "File"), ("Go", "View"))
-    cells = "".join(
-        f"<td valign=top width=33%>{_tables({name: tables[name] for name in names})}</td>" for names in columns
-    )
-    _show_page(window, "Keys and mouse", f"<table width=100%><tr>{cells}</tr></table>", 1180, 680)
+    cells = "".join(f"<td valign=top>{_tables({name: tables[name] for name in names})}</td>" for names in columns)
+    _show_page(window, "Keys and mouse", f"<table width=100%><tr>{cells}</tr></table>", 1240, 600)
 
 
 def show_figures(parent: QWidget, table: Mapping[str, str], verdict: str) -> None:
@@ -177,7 +175,7 @@ def _tables(tables: Mapping[str, Mapping[str, str]]) -> str:
     for title, table in tables.items():
         rows.append(f"<tr><td colspan=2 style='padding-top: 8px'><b>{html.escape(title)}</b></td></tr>")
         rows += [
-            f"<tr><td style='padding-right: 14px'>{html.escape(a)}</td><td>{html.escape(b)}</td></tr>"
+            f"<tr><td style='padding-right: 14px'>{html.escape(a)}</td><td style='padding-right: 18px'>{html.escape(b)}</td></tr>"
             for a, b in table.items()
         ]
     return f"<table>{''.join(rows)}</table>"

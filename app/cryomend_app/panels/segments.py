@@ -105,7 +105,7 @@ class SegmentsPanel(QWidget):
 
         count = sum(each.probability is not None for each in self.rows)
         self._heading.setText("Segments to inspect" + (f" ({count})" if document.scores else ""))
-        advice = "Much looks wrong: press Refine first." if document.mostly_wrong() else ""
+        advice = "Much looks wrong: press Refine first." if document.mostly_wrong() and not self._repairs.active else ""
         self.status.setText(
             self._scoring.status or ("No segment looks wrong." if document.scores and not count else advice)
         )

@@ -15,6 +15,7 @@ from cryomend_app.scene.colours import rgb
 from cryomend_app.scene.layer import Finish
 from cryomend_app.scene.mesh import Mesh
 from cryomend_app.scene.stage import DRAFT, Stage, plain
+from cryomend_app.theme import Theme
 
 # Green for density that the model lacks and magenta for atoms that the map lacks: Coot's red is lost on many readers.
 MISSING, SURPLUS = "#2fbf71", "#e24ac4"
@@ -22,10 +23,10 @@ FINISHES: dict[str, Finish] = {"glass": "glass", "mesh": "wire", "solid": "solid
 OPACITY = {"glass": 0.42, "wire": 0.9, "solid": 1.0}
 FAR_OPACITY = {"glass": 0.34, "wire": 0.35, "solid": 1.0}
 OUTSIDE_SPOTLIGHT = 0.3
-SPACING = {"glass": 0.45, "wire": 0.6, "solid": 0.45}
+SPACING = {"glass": 0.45, "wire": 0.65, "solid": 0.45}
 
 
-def draw_maps(stage: Stage, document: Document, centre: np.ndarray, radius: float) -> None:
+def draw_maps(stage: Stage, document: Document, theme: Theme, centre: np.ndarray, radius: float) -> None:
     look = document.look
     zoned = look.extent == "centre" or (look.extent == "automatic" and look.close_up)
     spotlight = stage.now("spotlight", _spotlight, _selected_xyz(document), centre, radius) if zoned else None
@@ -41,7 +42,8 @@ def draw_maps(stage: Stage, document: Document, centre: np.ndarray, radius: floa
             name, lines = (each.key, side), finish == "wire"
             alone = document.model is None or each.role == "difference"
             opacity = (OPACITY if zoned or alone else FAR_OPACITY)[finish]
-            rgba = np.append(rgb(colour)[0], np.uint8(255 * opacity))
+            shade = 1.0 if finish == "solid" else theme.map_shade
+            rgba = np.append(shade * rgb(colour)[0], 255 * opacity).astype(np.uint8)
             if zoned:
                 density = each.contents.density
                 box = stage.now(each.key, surface.resampled_around, density, centre, radius, SPACING[finish])

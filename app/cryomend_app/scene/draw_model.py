@@ -192,7 +192,7 @@ def _stick_residues(
     elif drawing == "automatic" and centre is not None:
         wanted |= selected & (selected.sum() <= MOST_SELECTED)
         if not CROWD < selected.sum() <= MOST_SELECTED:
-            wanted[model.residue_of_atom[((model.xyz - centre) ** 2).sum(axis=1) < (0.8 * radius) ** 2]] = True
+            wanted[model.residue_of_atom[((model.xyz - centre) ** 2).sum(axis=1) < (0.65 * radius) ** 2]] = True
     sizes = np.diff(model.residue_start) * wanted
     if sizes.sum() > MOST_STICK_ATOMS:
         middle = model.xyz.mean(axis=0) if centre is None else centre

@@ -160,7 +160,7 @@ class View(QWidget):
         elif selection.sum() == 1 and reach < 5:
             self.centre_on(model.xyz[central_atoms(model)[selection][0]])
         else:
-            self._reach = max(0.0, reach - 5)
+            self._reach = max(0.0, reach - 6)
             self.document.set_look(close_up=True)
             camera = self.destination.facing(xyz)
             depth = float(np.abs((xyz - centre) @ camera.axes[2]).max())
@@ -173,7 +173,7 @@ class View(QWidget):
     def centre_on(self, point: np.ndarray) -> None:
         camera = self.destination
         if self._reach or not self.document.look.close_up:
-            camera, self._reach = replace(camera, zoom=9.0, slab=7.0), 0.0
+            camera, self._reach = replace(camera, zoom=9.0, slab=6.0), 0.0
             self.document.set_look(close_up=True)
         self.fly_to(replace(camera, centre=point))
 
@@ -202,7 +202,7 @@ class View(QWidget):
         # Two pixels wide or so, in steps, so that zooming seldom builds outlines again.
         outline = 1.5 ** round(np.log(2.2 / self.destination.pixels_per_angstrom(self.size_in_pixels)) / np.log(1.5))
         self.drawn = draw_model(self.stage, document, self.theme, self._focus, radius, min(outline, 0.45))
-        draw_maps(self.stage, document, self._focus, radius)
+        draw_maps(self.stage, document, self.theme, self._focus, radius)
         if self.spring and document.model and document.shown:
             self._draw_spring(document.model, document.shown, *self.spring)
         background = QColor(self.theme.view).getRgbF()[:3]

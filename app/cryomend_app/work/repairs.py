@@ -90,9 +90,12 @@ class Repairs(QObject):
             self.worker.submit(Task(bench.prepare, subject))
 
     def problem(self) -> Problem | None:
-        """The listed problem that is selected."""
-        segment = self._document.segment
-        return next((each for each in self._document.problems() if (each.first, each.last) == segment), None)
+        """The listed problem that is selected, or nearly: a new scoring may move its ends."""
+        selection = self._document.selection
+        for each in self._document.problems():
+            if 2 * selection[each.first : each.last + 1].sum() > max(selection.sum(), each.last - each.first + 1):
+                return each
+        return None
 
     def suggestion(self) -> str:
         """A kind of repair, or "refine" where the selection is more than a repair takes."""

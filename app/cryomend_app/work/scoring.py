@@ -90,8 +90,13 @@ class Scoring(QObject):
         """First for a symmetry to offer, once for each map."""
         assert self._subject
         model, target, _ = self._subject
+
+        def triage() -> None:
+            if not self._document.mostly_wrong():  # such a model needs refining, whatever a search would add
+                self._ask(deep=True)
+
         if target.symmetry or target.fingerprints in self._said:
-            self._ask(deep=True)
+            triage()
             return
 
         def offer(found: tasks.Finished) -> None:
@@ -99,7 +104,7 @@ class Scoring(QObject):
             if found.symmetry:
                 use = partial(self._document.set_options, symmetry=found.symmetry)
                 self._notices.tell(found.headline, (f"Use {found.symmetry}", use))
-            self._ask(deep=True)
+            triage()
 
         self._task = self.worker.submit(
             Task(tasks.find_symmetry, (model, target), offer, lambda _: offer(tasks.Finished("")))
