@@ -56,7 +56,9 @@ def make_decoy(database: StructureDatabase, number: int) -> Decoy:
         with suppress(PlacementError):  # a start that is mostly wrong goes on as it is
             model = place_model(model, density, resolution).model
     if style == "refined":
-        settings = Settings(effort="quick", excluded_entries=frozenset({entry}))
+        settings = Settings(
+            effort="quick", excluded_entries=frozenset({entry}), displacement=np.full(len(kinds), np.inf)
+        )
         with Executor(1) as executor:
             model = refine_model(model, density, resolution, settings, executor, Progress()).model
     elif style != "unrefined":

@@ -132,7 +132,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("source", type=Path)
     parser.add_argument("--work", type=Path, required=True)
-    parser.add_argument("--decoys", type=int, default=90, help="to fit on; a third as many more are held out")
+    parser.add_argument("--decoys", type=int, default=60, help="to fit on; a third as many more are held out")
     options = parser.parse_args()
     options.work.mkdir(exist_ok=True)
     database = cache(lambda: read_structure_database(options.source))

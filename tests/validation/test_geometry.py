@@ -33,7 +33,7 @@ def test_torsions_equal_biotites(protein, tmp_path):
 
 
 def test_figures_agree_with_cctbx_2025_11_and_servalcat(protein):
-    """Their results, from benchmarks/agreement.py. probe loses bonds in the shaken model, so has no clashscore there."""
+    """From benchmarks/agreement.py. The shaken model has no clashscore: probe loses its bonds."""
     good, bad = measure_geometry(protein), measure_geometry(shaken(protein, 0.2))
     assert (good.ramachandran_favoured, good.ramachandran_outliers, good.twisted_peptides) == pytest.approx((98, 0, 0))
     assert (bad.ramachandran_favoured, bad.ramachandran_outliers, bad.twisted_peptides) == pytest.approx((54, 12, 2))

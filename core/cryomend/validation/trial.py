@@ -39,6 +39,7 @@ def trial_refinement(
             model, density, resolution, operators=settings.operators, progress=progress.part(0, 0.1)
         ).model
     quick = replace(settings, effort="quick", seed=settings.seed + _SEED_OFFSET, movable=None, confidence=None)
+    quick = replace(quick, displacement=np.full(model.residue_count, np.inf))  # nothing is tethered to where it was
     return refine_model(model, density, resolution, quick, executor, progress.part(0.1, 1)).model
 
 
