@@ -157,7 +157,7 @@ def pack(
             energies[tried] = fit + weights.wells * prior
             tried += 1
         lowest = math.inf
-        for place in range(min(rank + (_ADJUSTED if rank == 0 else 1), tried)):
+        for _ in range(min(rank + (_ADJUSTED if rank == 0 else 1), tried)):
             best = 0
             for column in range(tried):
                 best = column if energies[column] < energies[best] else best

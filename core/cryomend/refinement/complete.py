@@ -72,9 +72,9 @@ def _pieces(gap: Gap, model: Model, movable: np.ndarray, exhausted: set[tuple[st
     chain, count = str(model.chain[max(gap.before, gap.after)]), len(gap.names)
     forward = gap.before >= 0 and movable[gap.before] and (chain, gap.numbers[0]) not in exhausted
     backward = gap.after >= 0 and movable[gap.after] and (chain, gap.numbers[-1]) not in exhausted
-    if min(gap.before, gap.after) >= 0 and count <= _LONGEST_CLOSED and not len(unknown):
-        if (forward or backward) and not exhausted & {(chain, number) for number in gap.numbers}:
-            return [gap]
+    closable = min(gap.before, gap.after) >= 0 and count <= _LONGEST_CLOSED and not len(unknown)
+    if closable and (forward or backward) and not exhausted & {(chain, number) for number in gap.numbers}:
+        return [gap]
     share = min(_EXTENSION, count // 2 if forward and backward else count)
     head, tail = unknown.min(initial=share), max(unknown.max(initial=-1) + 1, count - share)
     pieces = [Gap(gap.before, -1, gap.names[:head], gap.numbers[:head])] * bool(forward)

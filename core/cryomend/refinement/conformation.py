@@ -127,7 +127,7 @@ class Conformation:
 
     def _scattering(self) -> np.ndarray:
         """Each atom's scattering against carbon's. It is 0 where the map has no data, so that nothing pulls there."""
-        model, density = self.model, self.tile.density
+        model = self.model
         symbols, which = np.unique(model.element, return_inverse=True)
         s2 = np.array((0.7 / self.tile.resolution) ** 2)
         scattering = np.array([form_factor(symbol, s2) / form_factor("C", s2) for symbol in symbols])[which]

@@ -18,8 +18,8 @@ from cryomend.energy.vectors import Vector, at, blend, cross, dot, frame_at, min
 from cryomend.energy.wells import torsion_library
 from cryomend.library.fragments import BOND_LENGTHS, FragmentLibrary
 from cryomend.library.geometry import place_atom
-from cryomend.refinement.growth import SIDE_SCATTERING, best_side_chain
-from cryomend.refinement.growth_steps import CARBONYL_LENGTH, SideChains, side_chain_shapes, typical_distances
+from cryomend.refinement.growth import SIDE_SCATTERING, best_side_chain, usual_depths
+from cryomend.refinement.growth_steps import CARBONYL_LENGTH, SideChains, side_chain_shapes
 
 _POSE = 6
 _RIGID_STEPS, _TORSION_STEPS = 6, (14, 30)
@@ -67,21 +67,18 @@ def fit_fragments(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Backbones (n, residues, 4, 3) and energies, best first. Those that start badly get fewer steps."""
     length = len(kinds)
-    window = Window(
-        clearing,
-        kinds,
-        classes,
-        backbone[:, :3].reshape(-1, 3),
-        torsion_library().ramachandran,
-        side_chain_shapes(),
-        clearing.depth_at(typical_distances()[kinds]),
-    )
+    window = new_window(clearing, kinds, classes, backbone)
     stored = rows[:, None] + np.arange(length)
     fitted, energies = np.empty((len(rows), length, 4, 3)), np.empty(len(rows))
     torsions, angles = library.torsions[stored].astype(float), library.angles[stored].astype(float)
     _fit_each(window, torsions, angles, traces, new_piece(length), new_descent(_POSE + 2 * length), fitted, energies)
     order = np.argsort(energies, kind="stable")
     return fitted[order], energies[order]
+
+
+def new_window(clearing: Clearing, kinds: np.ndarray, classes: np.ndarray, backbone: np.ndarray) -> Window:
+    chain, depths = backbone[:, :3].reshape(-1, 3), usual_depths(clearing, kinds)
+    return Window(clearing, kinds, classes, chain, torsion_library().ramachandran, side_chain_shapes(), depths)
 
 
 def new_piece(length: int) -> Piece:

@@ -38,8 +38,7 @@ _ALIKE = 1.8
 _PER_CELL = 2
 _COARSE = 5
 _SLOPE = 0.25
-_FLOOR = 0.6
-_MAIN = 1.3
+_SHARE_OF_DEPTH = np.array([0.78] * 3 + [0.6] * 11)
 
 
 class Beam(NamedTuple):
@@ -81,8 +80,7 @@ def regrow(
     `before` and `after` are the fixed peptides at either end, as Cα, C, O, N, Cα. One may be None, at a terminus.
     """
     beams, scratch, shapes = [], _new_scratch(width), side_chain_shapes()
-    depths = _FLOOR * clearing.depth_at(typical_distances()[kinds])
-    depths[:, :3] *= _MAIN
+    depths = usual_depths(clearing, kinds)
     for direction, anchor, goal in ((FORWARD, before, after), (BACKWARD, after, before)):
         turn = -1 if direction == BACKWARD else 1
         order = np.arange(len(kinds))[::turn]
@@ -101,6 +99,11 @@ def regrow(
     into, out_of = peptides[:found, :-1], peptides[:found, 1:]
     alpha = (into[:, :, _REACHED] + out_of[:, :, _LEFT]) / 2
     return np.stack([into[:, :, _SECOND], alpha, out_of[:, :, _FIRST], out_of[:, :, _OXYGEN]], 2), energies[:found]
+
+
+def usual_depths(clearing: Clearing, kinds: np.ndarray) -> np.ndarray:
+    """(residues, 14): the most that each atom may gain from the clearing."""
+    return clearing.depth_at(typical_distances()[kinds]) * _SHARE_OF_DEPTH
 
 
 def _new_beam(sizes: np.ndarray, width: int) -> Beam:

@@ -20,7 +20,7 @@ _SIDE_PRESENCE = 0.8  # the neighbours' side chains may be wrong too
 
 
 def kind_profile(c: Conformation, amino: np.ndarray) -> np.ndarray:
-    """(len(amino), 20): the energy of each kind's best side chain on those residues' backbones, above the best kind's."""
+    """For each of the residues `amino`, the energy of each kind's best side chain there, above the best kind's."""
     presence = np.where(c.slot > 4, _SIDE_PRESENCE, 1.0)
     own, score = c.xyz[c.start[amino] + 1], c.fields.score
     clearing = make_clearing(c.fields, c.xyz, presence, own.min(0) - 9, own.max(0) + 9, _LEVEL, 1.0, 0.0)

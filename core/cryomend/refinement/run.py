@@ -1,4 +1,4 @@
-"""A molecule on its way through the protocol. Each step cuts it into tiles, has them refined, and gathers the results."""
+"""A molecule on its way through the protocol. Each step cuts it into tiles and gathers their results."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from cryomend.energy.likelihood import LEVELS, USUAL_LEVEL, b_per_level
+from cryomend.energy.likelihood import LEVEL_STEP, LEVELS, USUAL_LEVEL, b_per_level
 from cryomend.executor import Executor
 from cryomend.maps.density_map import DensityMap
 from cryomend.model.model import Model
@@ -21,7 +21,7 @@ from cryomend.refinement.settings import Settings
 from cryomend.refinement.tiles import Cutter, Tile, divide
 from cryomend.refinement.trust import start_errors, tethers
 
-_UNSUPPORTED = 0.25
+_UNSUPPORTED = 0.2
 _TRUSTED = 5.0
 _TILES_AT_ONCE = 32
 """Bounds the memory that waiting tasks hold."""
@@ -92,7 +92,9 @@ class Run:
     def unsupported(self, residue_count: int) -> np.ndarray:
         """For each residue of the user's model, whether it is part of a chain that the map does not show."""
         molecule, found = self.molecule, np.zeros(residue_count, bool)
-        unseen = along_chain(self._support, molecule.joined) < _UNSUPPORTED
+        # A high B explains missing density away, so what the atoms should have is taken at the usual one.
+        dimming = np.exp(0.5 * LEVEL_STEP * (USUAL_LEVEL - molecule.model.residue_mean(molecule.level.astype(float))))
+        unseen = along_chain(self._support * dimming, molecule.joined) < _UNSUPPORTED
         found[self.working.source_residue] = unseen & molecule.movable & (molecule.kind >= 0)
         return found
 
@@ -108,7 +110,8 @@ class Run:
 
     def _tether(self) -> None:
         molecule, support = self.molecule, along_chain(self._support, self.molecule.joined)
-        self.molecule = replace(molecule, tether=tethers(self._start_errors, molecule.confidence, self._doubt, support))
+        tether = tethers(self._start_errors, molecule.confidence, self._doubt, support, self.resolution)
+        self.molecule = replace(molecule, tether=tether)
 
     def _batches(self, progress: Progress) -> Iterator[tuple[list[Tile], Progress]]:
         """Tiles that can move at once, cut from the molecule as the batches before them left it."""

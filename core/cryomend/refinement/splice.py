@@ -24,7 +24,7 @@ class Trial(NamedTuple):
 
 
 def try_backbones(conformation: Conformation, first: int, backbones: np.ndarray, finalists: int = 0) -> list[Trial]:
-    """Splice in each of `backbones` (n, residues, 4, 3) from residue `first` on, and return the promising ones, best first.
+    """Splice in each of `backbones` (n, residues, 4, 3) at residue `first`. Returns the promising ones, best first.
 
     The conformation is left as it was. With `finalists`, that many are returned however poor they are.
     """

@@ -13,8 +13,9 @@ from cryomend.refinement.runs import along_chain
 _LOOSEST, _FIRMEST, _MOVE_OF_A_RIGHT_START = 1.0, 10.0, 0.42
 _OF_CONFIDENT, _CONFIDENT, _DOUBTFUL = 3.0, 0.9, 0.6
 _DOUBT_THAT_FREES = 0.4
-# The share of its tether that a doubted residue keeps: most where the density is weak, and so says little.
+# The share of its tether that a doubted residue keeps: most where the density is weak or coarse, and says little.
 _KEPT_BY_SUPPORT = ((0.5, 0.9), (0.7, 0.1))
+_KEPT_BY_RESOLUTION = ((4.5, 6.0), (0.1, 0.8))
 
 
 def start_errors(molecule: Molecule, displacement: np.ndarray) -> np.ndarray:
@@ -32,10 +33,12 @@ def start_errors(molecule: Molecule, displacement: np.ndarray) -> np.ndarray:
     return np.where(np.isfinite(displacement), 0.7 * typical + 0.3 * local, np.inf)
 
 
-def tethers(errors: np.ndarray, confidence: np.ndarray, doubt: np.ndarray, support: np.ndarray) -> np.ndarray:
+def tethers(
+    errors: np.ndarray, confidence: np.ndarray, doubt: np.ndarray, support: np.ndarray, resolution: float
+) -> np.ndarray:
     """Firm where the start has proved right or its predictor was sure, unless the map shows something else there."""
     earned = np.clip(_FIRMEST * (_MOVE_OF_A_RIGHT_START / np.maximum(errors, 1e-3)) ** 3, _LOOSEST, _FIRMEST)
     sureness = np.clip((confidence - _DOUBTFUL) / (_CONFIDENT - _DOUBTFUL), 0, 1)
     firmness = np.where(np.isnan(sureness), earned, sureness * np.maximum(earned, _OF_CONFIDENT))
-    least = np.interp(support, *_KEPT_BY_SUPPORT)
+    least = np.maximum(np.interp(support, *_KEPT_BY_SUPPORT), np.interp(resolution, *_KEPT_BY_RESOLUTION))
     return np.isfinite(errors) * firmness * np.maximum(1 - doubt / _DOUBT_THAT_FREES, least)
