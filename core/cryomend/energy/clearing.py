@@ -46,7 +46,7 @@ def join_crowd(crowd: np.ndarray, count: int, point: Vector, scattering: float) 
 
 
 @routine
-def crowding(clearing: Clearing, crowd: np.ndarray, count: int, point: Vector) -> float:
+def crowding(clearing: Clearing, crowd: np.ndarray, count: int, point: Vector) -> np.float32:
     """The overlap of one atom with the first `count` of the crowd, which vector instructions sum many at a time."""
     x, y, z, total = np.float32(point[0]), np.float32(point[1]), np.float32(point[2]), np.float32(0)
     scale, one, (a, b, c, d, e, f, g) = np.float32(1 / clearing.reach**2), np.float32(1), clearing.overlap

@@ -9,7 +9,7 @@ from cryomend.compiled import bare_kernel, inline, routine
 from cryomend.energy.hydrogen_bonds import LONGEST
 from cryomend.energy.sterics import contact_distance
 from cryomend.energy.system import BACKBONE_ACCEPTOR, BACKBONE_DONOR, FAR_BONDS, Atoms
-from cryomend.energy.vectors import at, put, squared_distance
+from cryomend.energy.vectors import at, put, signed, squared_distance
 
 FIXED, MOVING, MIRRORED = range(3)
 """An atom's state. A mirrored atom is the symmetry copy of a moving one."""
@@ -117,7 +117,7 @@ def find_pairs(
     counts[0] = counts[1] = 0
     overlaps, residue, nearby = 0, -1, 0
     for n in range(len(moving)):
-        atom = np.int64(moving[n])
+        atom = signed(moving[n])
         if atom >= start[residue + 1]:
             while atom >= start[residue + 1]:
                 residue += 1
@@ -138,8 +138,8 @@ def find_pairs(
                     overlaps += within & (overlaps < len(pairs.overlap) - 1)
         mark_bonded(atoms.bonded_start, atoms.bonded, atom, pairs.separation, True)
         for slot in range(first, overlaps):
-            partner = np.int64(pairs.overlap[slot])
-            squared, bonds = squared_distance(here, at(xyz, partner)), np.int64(pairs.separation[partner])
+            partner = signed(pairs.overlap[slot])
+            squared, bonds = squared_distance(here, at(xyz, partner)), signed(pairs.separation[partner])
             if squared > close * close or bonds < 3:
                 continue
             if fine:

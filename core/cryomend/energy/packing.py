@@ -13,7 +13,7 @@ from cryomend.energy.spline import read_slices
 from cryomend.energy.sterics import repulsion
 from cryomend.energy.system import Atoms, System
 from cryomend.energy.tethers import letting_go
-from cryomend.energy.vectors import at, squared_distance
+from cryomend.energy.vectors import at, squared_distance, unsigned
 from cryomend.energy.wells import RAREST, TorsionLibrary, backbone_bins
 from cryomend.library.geometry import place_atom
 from cryomend.library.side_chains import SideChainGeometry
@@ -26,7 +26,7 @@ _CONTACT_REACH = 4.0
 class PackingSpace(NamedTuple):
     neighbours: np.ndarray
     """(3, n): their positions."""
-    index: np.ndarray
+    atom: np.ndarray
     hits: np.ndarray
     squared: np.ndarray
     energies: np.ndarray
@@ -78,13 +78,13 @@ def _side_chain_energy(
             squared[n] = (xs[n] - x) ** 2 + (ys[n] - y) ** 2 + (zs[n] - z) ** 2
         found = 0
         for n in range(count):
-            hits[np.uintp(found)] = n
+            hits[unsigned(found)] = n
             found += squared[n] < limit
         level, crowding = fields.level[atom], 0.0
         mark_bonded(atoms.bonded_start, atoms.bonded, atom, separation, True)
         for hit in range(found):
-            n = np.uintp(hits[hit])
-            other = np.uintp(space.index[n])
+            n = unsigned(hits[hit])
+            other = unsigned(space.atom[n])
             overlap, _ = read_overlap(score.overlap, level + fields.level[other], squared[n] * per_bin)
             crowding += fields.scattering[other] * overlap
             if squared[n] < _CONTACT_REACH**2 and separation[other] > 3:
@@ -138,11 +138,11 @@ def pack(
             if absent[other] or squared_distance(centre, at(spheres, other)) < (reach + spheres[other, 3] + 3) ** 2:
                 whole = other != residue and not absent[other]
                 for atom in range(start[other], start[other + 1] if whole else min(start[other + 1], start[other] + 5)):
-                    if squared_distance(centre, at(xyz, atom)) < reach * reach and count < len(space.index):
+                    if squared_distance(centre, at(xyz, atom)) < reach * reach and count < len(space.atom):
                         space.neighbours[0, count], space.neighbours[1, count], space.neighbours[2, count] = at(
                             xyz, atom
                         )
-                        space.index[count] = atom
+                        space.atom[count] = atom
                         count += 1
         i, j = backbone_bins(residues.backbone, residue, xyz)
         likeliest, tried = library.first[kind], 0

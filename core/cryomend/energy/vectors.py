@@ -1,6 +1,8 @@
 """Three-vectors as tuples, which kernels keep in registers."""
 
 import math
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -10,22 +12,26 @@ Vector = tuple[float, float, float]
 Frame = tuple[Vector, Vector, Vector, Vector]
 """An origin and three axes."""
 
+signed: Callable[[Any], int] = np.int64  # type: ignore[assignment]
+unsigned: Callable[[Any], int] = np.uintp  # type: ignore[assignment]
+"""An unsigned index spares numba the test for counting from the end."""
+
 
 @inline
 def at(xyz: np.ndarray, atom: int) -> Vector:
-    row = np.uintp(atom)
+    row = unsigned(atom)
     return xyz[row, 0], xyz[row, 1], xyz[row, 2]
 
 
 @inline
 def put(xyz: np.ndarray, atom: int, v: Vector) -> None:
-    row = np.uintp(atom)
+    row = unsigned(atom)
     xyz[row, 0], xyz[row, 1], xyz[row, 2] = v
 
 
 @inline
 def push(gradient: np.ndarray, atom: int, v: Vector, factor: float) -> None:
-    row = np.uintp(atom)
+    row = unsigned(atom)
     gradient[row, 0] += factor * v[0]
     gradient[row, 1] += factor * v[1]
     gradient[row, 2] += factor * v[2]

@@ -39,7 +39,9 @@ def complete_model(
     """`model` with the missing residues of `header.sequences` that lie beside a movable residue and in density."""
     given = {model.label(residue) for residue in range(model.residue_count)}
     frozen = (
-        set() if settings.movable is None else {model.label(residue) for residue in np.flatnonzero(~settings.movable)}
+        set()
+        if settings.movable is None
+        else {model.label(residue) for residue in np.flatnonzero(~settings.movable).tolist()}
     )
     exhausted: set[tuple[str, int]] = set()
     for number in range(_MOST_PASSES):

@@ -48,7 +48,7 @@ class Beam(NamedTuple):
     parent: np.ndarray
     energy: np.ndarray
     peptide_energy: np.ndarray
-    count: np.ndarray
+    states: np.ndarray
     size: np.ndarray
     """How many points each peptide has."""
 
@@ -86,7 +86,7 @@ def regrow(
         order = np.arange(len(kinds))[::turn]
         beam = _new_beam(np.append(_BETA, _BETA + 1 + shapes.atom_count[kinds[order]]), width)
         if anchor is not None:
-            beam.points[0, 0, :_BETA], beam.count[0] = anchor[::turn], 1
+            beam.points[0, 0, :_BETA], beam.states[0] = anchor[::turn], 1
             target = np.full(3, np.nan) if goal is None else goal[::turn][_REACHED].copy()
             steps = growth_steps(direction, variant)
             _grow(
@@ -217,7 +217,7 @@ def _grow(
         floor = depths[depth]
         reach = 3.5 * (length - depth - 1) + 2.2
         first_step, end_step = steps.first[classes[depth]], steps.first[classes[depth] + 1]
-        for state in range(beam.count[depth]):
+        for state in range(beam.states[depth]):
             last = beam.points[depth, state]
             frame = frame_at(at(last, _REACHED), at(last, _SECOND), at(last, _FIRST))
             if state == 0:  # a step's overlap with the peptide before it is the same from any state
@@ -302,7 +302,7 @@ def _grow(
             beam.energy[depth + 1, count], beam.parent[depth + 1, count] = listed[0, index], int(listed[1, index])
             beam.peptide_energy[depth + 1, count] = listed[2, index]
             count += 1
-        beam.count[depth + 1] = count
+        beam.states[depth + 1] = count
 
 
 @routine
@@ -328,16 +328,16 @@ def _join(
     energies: np.ndarray,
 ) -> int:
     """Pair states of the two beams that hold the same peptide, and fill `chosen` with the best paths that differ."""
-    length = len(forward.count) - 1
-    one_ended = forward.count[0] == 0 or backward.count[0] == 0
+    length = len(forward.states) - 1
+    one_ended = forward.states[0] == 0 or backward.states[0] == 0
     if one_ended:
-        only, place = (forward, length) if forward.count[0] else (backward, 0)
-        for state in range(min(only.count[length], len(joins))):
+        only, place = (forward, length) if forward.states[0] else (backward, 0)
+        for state in range(min(only.states[length], len(joins))):
             _offer(joins, only.energy[length, state], place, state if place else -1, -1 if place else state)
     for place in range(0 if one_ended else length + 1):
-        for ahead in range(forward.count[place]):
+        for ahead in range(forward.states[place]):
             a, lowest, partner = forward.points[place, ahead], math.inf, 0
-            for behind in range(backward.count[length - place]):
+            for behind in range(backward.states[length - place]):
                 b = backward.points[length - place, behind]
                 mismatch = squared_distance(at(a, _LEFT), at(b, _REACHED)) + squared_distance(
                     at(a, _REACHED), at(b, _LEFT)

@@ -120,7 +120,7 @@ def typical_distances() -> np.ndarray:
         np.roll(BOND_LENGTHS, 1), (_AT_CARBON, _AT_NITROGEN, _AT_ALPHA), np.radians([140, 180, -90]), strict=True
     )
     for step in list(turns) * 3:
-        chain.append(placed_atoms(*chain[-3:], *step))
+        chain.append(placed_atoms(chain[-3], chain[-2], chain[-1], *step))
     n, alpha, c = np.reshape(chain, (-1, 3, 3)).transpose(1, 0, 2)
     oxygen = placed_atoms(n[1:], alpha[:-1], c[:-1], CARBONYL_LENGTH, CARBONYL_ANGLE, np.pi)
     backbone, kinds = np.stack([n[:-1], alpha[:-1], c[:-1], oxygen], 1), np.arange(20)

@@ -2,11 +2,12 @@
 
 import numpy as np
 
+from cryomend.energy.minimise import Weights
 from cryomend.refinement import weights
 from cryomend.refinement.conformation import Conformation
 
-_RAMP = (0.15, 0.4)
-_STEPS = (60, 80, 150)
+_RAMP = ((0.15, 50), (0.4, 60), (1.0, 120))
+"""How far each stage has gone from the weights of the search to the final ones, and its steps."""
 
 
 def relax(c: Conformation, moving: np.ndarray) -> None:
@@ -19,7 +20,7 @@ def relax(c: Conformation, moving: np.ndarray) -> None:
 def polish(c: Conformation, moving: np.ndarray) -> float:
     """Returns the energy."""
     c.place_hydrogens()
-    soft, hard = np.array(weights.SEARCH[:-1]), np.array(weights.POLISH[:-1])
-    for share, steps in zip((*_RAMP, 1.0), _STEPS, strict=True):
-        energy = c.minimise(moving, weights.POLISH._make((*(soft + share * (hard - soft)).tolist(), 1)), steps, 2e-5)
+    for share, steps in _RAMP:
+        blend = (soft + share * (hard - soft) for soft, hard in zip(weights.SEARCH[:-1], weights.POLISH, strict=False))
+        energy = c.minimise(moving, Weights(*blend)._replace(hydrogens=1), steps, 2e-5)  # type: ignore[arg-type]
     return energy

@@ -15,7 +15,7 @@ from cryomend.refinement.b_factors import fit_b_factors
 from cryomend.refinement.run import Run
 from cryomend.refinement.settings import Outcome, Settings
 
-PLANS = {"quick": (1, 1, 5.0), "standard": (3, 4, 2.0), "thorough": (6, 8, 4.0)}
+PLANS = {"quick": (1, 1, 5.0), "standard": (4, 4, 2.5), "thorough": (8, 8, 5.0)}
 """For each effort: rounds at most, trajectories in a round, and a trajectory's work for each unit of `Survey.need`."""
 _LEAST_ROUNDS, _RISING = 2, 0.001
 

@@ -21,7 +21,7 @@ _MAP_MARGIN = 16.0
 
 @dataclass(frozen=True, eq=False)
 class Tile:
-    """The residues that `molecule.movable` marks, among their neighbours and symmetry mates, with their part of the map."""
+    """The movable residues of `molecule`, among their neighbours and symmetry mates, with their part of the map."""
 
     molecule: Molecule
     mates: Mates

@@ -53,7 +53,7 @@ class Workbench:
 
     def rebuild(self, first: int, last: int) -> list[Alternative]:
         c, first, last = self._protein_site(first, last)
-        self._make_room(c, first, last)
+        self._relax_site(c)
         trajectory = Trajectory(c, fragment_library(self.settings.excluded_entries), self._generator)
         trials, (low, high) = [], c.limits(first)
         for margin in (0, 2, 5) if last - first < _LONGEST_GROWN else ():
@@ -79,7 +79,7 @@ class Workbench:
 
     def registers(self, first: int, last: int) -> list[Alternative]:
         c, first, last = self._protein_site(first, last)
-        self._make_room(c, first, last)
+        self._relax_site(c)
         trajectory = Trajectory(c, fragment_library(self.settings.excluded_entries), self._generator)
         (low, high), found = c.limits(first), []
         # A selection seldom ends just where a slip does, so the side chains' density proposes other ends.
@@ -114,7 +114,8 @@ class Workbench:
         chi_atoms = c.start[residue] + geometry.chi_atoms[kind, : geometry.chi_count[kind]]
         original, stage = c.xyz.copy(), weights.POLISH._replace(sterics=weights.SEARCH.sterics)
         c.place_hydrogens()
-        before, found = c.minimise(moving, stage, 60), {}
+        before = c.minimise(moving, stage, 60)
+        found: dict[tuple[float, ...], Alternative] = {}
         for rank in range(_ROTAMERS):
             c.xyz[:] = original
             c.pack(np.array([residue]), weights.SEARCH, rank=rank)
@@ -153,7 +154,7 @@ class Workbench:
         _, c, pulled, moving = self._pulling
         away = np.asarray(xyz) - c.xyz[pulled]
         # A pointer far away must not tear the chain, so the spring's end stays near the atom.
-        target = c.xyz[pulled] + away * min(1, 0.5 * _PULL_WIDTH / max(np.linalg.norm(away), 1e-9))
+        target = c.xyz[pulled] + away * min(1, 0.5 * _PULL_WIDTH / max(float(np.linalg.norm(away)), 1e-9))
         c.fields.anchors[pulled] = *target, _PULL_STIFFNESS, _PULL_WIDTH
         c.minimise(moving, weights.PULL, _PULL_STEPS, 0.0)
         return self.working.restore(self._whole(c, moving))
@@ -177,7 +178,7 @@ class Workbench:
         return c, *max(parts, key=lambda part: part[1] - part[0])
 
     @staticmethod
-    def _make_room(c: Conformation, first: int, last: int) -> None:
+    def _relax_site(c: Conformation) -> None:
         """Relax the site first, or any change would seem a gain in a model that was never refined here."""
         relax(c, c.own)
         c.reweigh()
