@@ -7,6 +7,7 @@ import subprocess
 import sys
 import threading
 import time
+from functools import partial
 from types import SimpleNamespace
 
 import numpy as np
@@ -57,25 +58,23 @@ def cluster(tmp_path):
 
 
 def test_a_cluster_that_loses_a_worker_gives_the_local_model(cluster, protein, density):
-    first, _ = cluster.start_worker("first"), cluster.start_worker("second")
-    start = bent(protein.take_residues(np.arange(20, 42)), 1.0)
-    local = cryomend.refine(start, density, 3.5, seed=3)
-    lost = []
+    workers = {name: cluster.start_worker(name) for name in ("first", "second")}
+    job = partial(cryomend.refine, bent(protein, 1.0), density, 3.5, effort="quick", seed=3)
+    local, rebuilding = job(), threading.Event()
     with distributed.Client(cluster.address) as client:
         client.wait_for_workers(2, 120)
-        victim = next(at for at, about in client.scheduler_info()["workers"].items() if about["name"] == "first")
+        names = {address: about["name"] for address, about in client.scheduler_info()["workers"].items()}
 
-        def kill_when_busy():
-            until(lambda: stages and stages[-1].startswith("Rebuilding"))
-            lost.extend(until(lambda: client.processing()[victim]))
-            first.kill()
+        def kill_the_busy_one():
+            rebuilding.wait(600)
+            busy = until(lambda: [address for address, tasks in client.processing().items() if tasks])
+            workers[names[busy[0]]].kill()
 
-        stages, killer = [], threading.Thread(target=kill_when_busy)
+        killer = threading.Thread(target=kill_the_busy_one, daemon=True)
         killer.start()
-        progress = Progress(lambda update: stages.append(update.stage))
-        remote = cryomend.refine(start, density, 3.5, seed=3, scheduler=cluster.address, progress=progress)
-        killer.join()
-        assert lost and len(client.nthreads()) == 1
+        progress = Progress(lambda update: update.stage.startswith("Rebuilding") and rebuilding.set())
+        remote = job(scheduler=cluster.address, progress=progress)
+        assert not killer.is_alive() and len(client.nthreads()) == 1
     np.testing.assert_array_equal(remote.model.xyz, local.model.xyz)
     np.testing.assert_array_equal(remote.model.b, local.model.b)
 

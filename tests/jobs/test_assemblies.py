@@ -75,7 +75,7 @@ def test_a_side_chain_on_an_axis_is_pushed_off_it_by_its_own_copy(protein):
 
 def test_ligands_and_a_hydrated_ion_regain_their_geometry(protein):
     corner = protein.xyz[protein.xyz[:, 0].argmax()]
-    truth = concatenate([protein, component("ATP", corner + (9, 0, 0)), *magnesium_site(corner + (2, 12, 8))])
+    truth = concatenate([protein, component("FMN", corner + (10, 0, 0)), *magnesium_site(corner + (2, 12, 8))])
     start = replace(truth, xyz=truth.xyz + np.random.default_rng(0).normal(0, 0.12, truth.xyz.shape) + 0.5)
     refined = cryomend.refine(start, simulate_map(truth, 3.5, noise=0.5), 3.5, effort="quick").model
     assert_good_geometry(truth, refined)
