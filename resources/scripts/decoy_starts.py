@@ -63,10 +63,10 @@ class Spoiler:
     def wrong_loop(self) -> None:
         weights = self.coil + 0.05
         middle, half = self.random.choice(self.size, p=weights / weights.sum()), self.random.integers(3, 9)
-        self._rebuild(middle - half, middle + half)
+        self._rebuild(int(middle - half), int(middle + half))
 
     def wrong_end(self) -> None:
-        length = self.random.integers(5, 14)
+        length = int(self.random.integers(5, 14))
         self._rebuild(*((-1, length) if self.random.random() < 0.5 else (self.size - length, self.size + 1)))
 
     def slip(self) -> None:
@@ -74,8 +74,8 @@ class Spoiler:
             self.random.integers(5, 30),
             self.random.choice([1, 1, 1, 2, 2, 3, 4]) * self.random.choice([-1, 1]),
         )
-        first = self.random.integers(-length // 2, self.size - length // 2)
-        slipped = np.arange(max(first, 0), min(first + length, self.size))
+        first = int(self.random.integers(-length // 2, self.size - length // 2))
+        slipped = np.arange(max(first, 0), min(first + int(length), self.size))
         self.backbone[slipped] = self.backbone[np.clip(slipped + shift, 0, self.size - 1)]
         for joint in (slipped[0], slipped[-1] + 1):
             self._rebuild(joint - 3 - abs(shift), joint + 3 + abs(shift))
@@ -108,7 +108,7 @@ class Spoiler:
             candidates.append((gap + 2 * clashes + 3 * too_alike + 2 * self.random.random(), placed))
         best = min(candidates, key=lambda candidate: candidate[0])[1]
         closing = [old[side, 1] - best[side, 1] if side in anchors else np.zeros(3) for side in (0, -1)]
-        self.backbone[window] = best + np.linspace(*closing, len(window))[:, None]
+        self.backbone[window] = best + np.linspace(closing[0], closing[1], len(window))[:, None]
 
 
 def _distances(points: np.ndarray) -> np.ndarray:

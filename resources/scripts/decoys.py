@@ -141,7 +141,7 @@ def _map_of(truth: Model, resolution: float, random: np.random.Generator) -> Den
         neighbour = _in_contact(source.keep_atoms(np.arange(source.atom_count) < truth.atom_count), source, random)
         source = concatenate([source, neighbour.keep_atoms(((neighbour.xyz > inner) & (neighbour.xyz < outer)).all(1))])
     noise, sharpen = random.uniform(0.7, 1.9), random.uniform(0, 80)
-    return simulate_map(source, resolution, noise=noise, seed=random.integers(2**31), sharpen=sharpen, grid=grid)
+    return simulate_map(source, resolution, noise=noise, seed=int(random.integers(2**31)), sharpen=sharpen, grid=grid)
 
 
 def _disorder(truth: Model, exposure: np.ndarray, random: np.random.Generator) -> np.ndarray:

@@ -1,5 +1,6 @@
 """Line charts as inline SVG, with no script."""
 
+from collections.abc import Sequence
 from html import escape
 from typing import NamedTuple
 
@@ -27,7 +28,7 @@ class Axis(NamedTuple):
 
 
 def chart(
-    lines: list[Line], x: Axis, y: Axis, size: tuple[int, int], bands: list[tuple[float, float, str]] | None = None
+    lines: list[Line], x: Axis, y: Axis, size: tuple[int, int], bands: Sequence[tuple[float, float, str]] = ()
 ) -> str:
     """`bands` are shaded ranges of x, each with the text that shows on hovering."""
     width, height = size
@@ -60,7 +61,7 @@ def chart(
                     parts.append(f'<path fill="{line.colour}" opacity=".25" d="M{points}V{bottom}H{xs[0]:.1f}"/>')
         parts.append(f'<path class="line" {style} d="M{legend} 10h18"/>' + _text(legend + 23, 14, line.name, "start"))
         legend += 40 + int(6.2 * len(line.name))
-    for first, last, text in bands or []:
+    for first, last, text in bands:
         place = (
             f'x="{across(first):.1f}" y="{_TOP}" width="{across(last) - across(first):.1f}" height="{bottom - _TOP}"'
         )
