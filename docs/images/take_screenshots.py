@@ -44,7 +44,7 @@ def main(folder: Path) -> None:
     window.view.show_all(turn=True)
     do("job refine")
     save("refined")
-    window.navigation.go_to_text("B:92")
+    window.navigation.go_to_text("B:201")
     window.workspace.open_page("Curves")
     do("theme:light", "mesh")
     save("close_up")

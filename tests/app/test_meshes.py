@@ -47,6 +47,12 @@ def test_noise_is_drawn_with_a_bounded_number_of_triangles():
     assert len(contour(noise, 0).cells) > 100_000 > 5000 >= len(contour_within(noise, 0, False, 5000).cells) > 0
 
 
+def test_a_binned_map_still_shows_what_is_above_the_level(density):
+    level, coarse = float(np.quantile(density.values, 0.995)), binned(density, 3)
+    naive, matched = contour(coarse, level), contour_within(density, level, False, 10**6, coarse)
+    assert len(matched.cells) > max(3 * len(naive.cells), 100)
+
+
 def test_a_cartoon_has_helices_arrows_and_loops_along_the_backbone(protein):
     trace = Trace.of(protein)
     mesh = cartoon_mesh(protein, trace, (8, 12))

@@ -85,6 +85,7 @@ class Document(QObject):
         self.overlay: Model | None = None
         self.preview: Model | None = None
         """A repair that is on offer, or a pull in progress."""
+        self.pulling = False
         self.live: Model | None = None
         """The running job's best model so far."""
         self._past: list[tuple[str, State]] = []
@@ -125,6 +126,11 @@ class Document(QObject):
     @property
     def shown(self) -> Model | None:
         return self.preview or self.live or self.model
+
+    @property
+    def steady(self) -> Model | None:
+        """The shown model, for what is too slow to build again at each step of a pull."""
+        return self.model if self.pulling else self.shown
 
     @property
     def contents(self) -> tuple:
@@ -204,7 +210,7 @@ class Document(QObject):
             self.options_changed.emit()
 
     def show(self, **parts: Any) -> None:
-        """Set what is only shown, and so is not undone: look, scores, operators, overlay, preview or live."""
+        """Set what is only shown, and so is not undone: look, scores, operators, overlay, preview and so on."""
         for name, value in parts.items():
             setattr(self, name, value)
         self.changed.emit()

@@ -22,7 +22,7 @@ ROLE_NAMES: dict[Role, str] = {
     "view": "View only",
     "difference": "Difference",
 }
-OVERVIEW_VOXELS = 170**3
+OVERVIEW_VOXELS = 204**3
 ENCLOSED_VOLUME = 5.0
 """Cubic ångströms for each atom inside the first contour: about a third of a protein's, at which side chains show."""
 
@@ -97,6 +97,13 @@ def binned(density: DensityMap, factor: int) -> DensityMap:
         means[index] = np.add.reduce([rows[:, offset::factor] for offset in range(factor)]) / factor**3
     origin = density.origin + density.voxel * (factor - 1) / 2
     return replace(density, values=means.transpose(np.argsort(order)), voxel=density.voxel * factor, origin=origin)
+
+
+def matching_level(density: DensityMap, level: float, coarse: DensityMap) -> float:
+    """The level of a binned copy that encloses as much as `level` does in `density`: binning lowers the peaks."""
+    if coarse is density or not 0 < (below := (_sample(density) <= level).mean()) < 1:
+        return level
+    return float(np.quantile(_sample(coarse), below))
 
 
 def first_level(contents: Contents, role: Role, model: Model | None) -> float:

@@ -171,13 +171,10 @@ def show_about(parent: QWidget) -> None:
 
 
 def _tables(tables: Mapping[str, Mapping[str, str]]) -> str:
-    rows = []
+    rows, cell = [], "<td style='padding-right: 16px'>"
     for title, table in tables.items():
         rows.append(f"<tr><td colspan=2 style='padding-top: 8px'><b>{html.escape(title)}</b></td></tr>")
-        rows += [
-            f"<tr><td style='padding-right: 14px'>{html.escape(a)}</td><td style='padding-right: 18px'>{html.escape(b)}</td></tr>"
-            for a, b in table.items()
-        ]
+        rows += [f"<tr>{cell}{html.escape(a)}</td>{cell}{html.escape(b)}</td></tr>" for a, b in table.items()]
     return f"<table>{''.join(rows)}</table>"
 
 

@@ -90,7 +90,10 @@ def chain_colours(model: Model) -> tuple[np.ndarray, Swatches]:
 
 
 def by_element(elements: np.ndarray, carbon: np.ndarray) -> np.ndarray:
-    """The usual colours of elements, with each carbon in the colour that `carbon` has for it."""
+    """The usual colours of elements, with each carbon in the colour that `carbon` has for it.
+
+    Carbons are paled a little, or the ends of the scales would pass for oxygen and nitrogen.
+    """
     symbols, which = np.unique(elements, return_inverse=True)
     usual = rgb(*(ELEMENTS.get(symbol, OTHER_ELEMENT) for symbol in symbols)).reshape(-1, 3)[which]
-    return np.where((elements == "C")[:, None], carbon, usual)
+    return np.where((elements == "C")[:, None], carbon + (255 - carbon) // 6, usual)

@@ -68,12 +68,13 @@ def contour_in_sphere(box: DensityMap, level: float, lines: bool, centre: np.nda
 
 def _whole(contents: Contents, level: float, lines: bool, near: Model | None) -> tuple[Mesh, Mesh]:
     """The contour, and a draft of it."""
-    density = contents.overview
+    density, coarse = contents.density, contents.overview
     if near and np.ptp(near.xyz, axis=0).prod() < 0.3 * np.prod(density.values.shape * density.voxel):
-        density = for_overview(contents.density.around(near.xyz, 2 * surface.NEAR_MODEL))
-    fine = draft = surface.contour_within(density, level, lines, surface.MOST_TRIANGLES)
+        density = density.around(near.xyz, 2 * surface.NEAR_MODEL)
+        coarse = for_overview(density)
+    fine = draft = surface.contour_within(density, level, lines, surface.MOST_TRIANGLES, coarse)
     if len(fine.cells) > surface.DRAFT_TRIANGLES:
-        draft = surface.contour_within(binned(density, 2), level, lines, surface.DRAFT_TRIANGLES)
+        draft = surface.contour_within(density, level, lines, surface.DRAFT_TRIANGLES, binned(coarse, 2))
     return (surface.near_atoms(fine, near.xyz), surface.near_atoms(draft, near.xyz)) if near else (fine, draft)
 
 
@@ -92,12 +93,12 @@ def _fading(
 
 def _selected_xyz(document: Document) -> np.ndarray:
     """Where the selected atoms are, and where a repair on offer would put them."""
-    if not document.model or not document.shown or not 0 < document.selection.sum() <= 100:
+    if not document.model or not document.steady or not 0 < document.selection.sum() <= 100:
         return np.zeros((0, 3))
     return np.concatenate(
         [
             model.xyz[carried(document.selection, document.model, model, False)[model.residue_of_atom]]
-            for model in (document.model, document.shown)
+            for model in (document.model, document.steady)
         ]
     )
 

@@ -58,7 +58,8 @@ def draw_model(
     model, look = document.shown, document.look
     if model is None or document.model is None or look.drawing == "hidden":
         return None
-    cartoon = stage.soon("cartoon", _cartoon, model, look.close_up and look.drawing == "automatic")
+    slim = look.close_up and look.drawing == "automatic"
+    cartoon = stage.soon("cartoon", _cartoon, (document.steady or model) if slim else model, slim)
     if cartoon is None:
         return None
     colours, key, values = _residue_colours(document, model)

@@ -12,7 +12,7 @@ from vtkmodules.util.numpy_support import vtk_to_numpy
 from vtkmodules.vtkFiltersCore import vtkFlyingEdges3D
 
 from cryomend.maps.density_map import DensityMap
-from cryomend_app.document.open_map import binned
+from cryomend_app.document.open_map import binned, matching_level
 from cryomend_app.scene.mesh import Mesh, unit
 
 MOST_TRIANGLES = 700_000
@@ -52,12 +52,11 @@ def _edges_in_grid_planes(in_voxels: np.ndarray, triangles: np.ndarray) -> np.nd
     return edges[((start == end) & (start == np.round(start))).any(axis=1)]
 
 
-def contour_within(density: DensityMap, level: float, lines: bool, most: int) -> Mesh:
-    """The finest contour that has at most `most` cells: noise can otherwise give millions."""
-    mesh = contour(density, level, lines)
-    while len(mesh.cells) > most:
-        density = binned(density, 2)
-        mesh = contour(density, level, lines)
+def contour_within(density: DensityMap, level: float, lines: bool, most: int, coarse: DensityMap | None = None) -> Mesh:
+    """The finest contour of at most `most` cells, from the binned copy `coarse` down. Noise can give millions."""
+    coarse = coarse or density
+    while len((mesh := contour(coarse, matching_level(density, level, coarse), lines)).cells) > most:
+        coarse = binned(coarse, 2)
     return mesh
 
 

@@ -153,7 +153,7 @@ class Repairs(QObject):
             self.pull_lost.emit()
         self._task = self._base = self._asked = self._pull = None
         self.offers, self.index = [], OLD
-        self._document.show(preview=None)
+        self._document.show(preview=None, pulling=False)
         self.changed.emit()
 
     def delete(self) -> None:
@@ -218,7 +218,7 @@ class Repairs(QObject):
     def _pulled(self, towards: np.ndarray, step: bench.PullStep) -> None:
         assert self._pull and self._base
         self._task = None
-        self._document.show(preview=step.applied_to(self._document.preview or self._base))
+        self._document.show(preview=step.applied_to(self._document.preview or self._base), pulling=True)
         if towards is not self._pull[1] or not (step.settled or self._released):
             self._send_pull(begin=False)
         elif self._released:
@@ -264,7 +264,8 @@ class Repairs(QObject):
             self.offers = offers
             self.show(0)
         else:
-            self._notices.tell(f"{self.title}: nothing was found to offer.")
+            advice = "If the map shows nothing there, lower the contour (−), delete it (Del) or mark it as checked (C)."
+            self._notices.tell(f"{self.title}: no alternative was found. {advice}")
             self.reject()
 
     def _failed(self, failure: Failure) -> None:
