@@ -8,7 +8,7 @@ from cryomend.library.fragments import fragment_library
 from cryomend.refinement import fragment_fit, moves
 from cryomend.refinement.settle import settle
 from cryomend.refinement.slips import find_slips
-from cryomend.refinement.survey import Survey
+from cryomend.refinement.survey import Survey, need
 
 
 @pytest.fixture(scope="module")
@@ -61,4 +61,4 @@ def test_a_slip_is_doubted_and_named(protein, density, right):
     slip = find_slips(c, survey.profile)[0]
     assert slip.shift == -1 and 5 <= slip.first < slip.last <= 18
     assert survey.doubt[8:15].mean() > 0.5 > 3 * survey.doubt[25:].mean()
-    assert survey.need() > 1.5 * Survey(right).need()
+    assert need(survey.doubt) > 1.5 * need(Survey(right).doubt)

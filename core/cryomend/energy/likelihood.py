@@ -29,8 +29,8 @@ _REACH_IN_RESOLUTIONS, _LONGEST_REACH = 1.45, 7.5
 _ROOM_TO_MOVE = 7.0
 _LEAST_NOISE = 0.05
 _MOST_OVERWEIGHT = 2.5
-_FLOOR = 0.2
-_LOW_CARE = 0.7
+# They keep the kernel's spectrum positive at low frequency, and near zero beyond the limit.
+_FLOOR, _LOW_CARE = 0.2, 0.7
 
 
 class DensityScore(NamedTuple):

@@ -94,7 +94,11 @@ class Job:
         from cryomend.refinement.complete import complete_model
 
         completed, notes = complete_model(self.model, self.density, self.resolution, self.settings, progress)
-        self.follow(completed, _sources_by_label(completed, self.model))
+        source, before = _sources_by_label(completed, self.model), self.model.residue_mean(self.model.xyz)
+        self.follow(completed, source)
+        if self.settings.displacement is not None:  # to close a gap, its neighbours may have been rebuilt too
+            rebuilt = np.linalg.norm(completed.residue_mean(completed.xyz) - before[source], axis=1) > 1
+            self.settings = replace(self.settings, displacement=np.where(rebuilt, np.inf, self.settings.displacement))
         self.notes += notes
 
     def follow(self, model: Model, source: np.ndarray) -> None:

@@ -23,6 +23,7 @@ from cryomend.refinement.runs import runs_of
 from cryomend.refinement.settings import Settings
 from cryomend.refinement.survey import Survey
 from cryomend.refinement.tiles import Cutter, divide
+from cryomend.refinement.trust import start_errors, tethers
 
 _LONGEST_CLOSED, _EXTENSION = 30, 12
 """A longer gap is built inwards from its ends, this many residues at a time, as a terminus is."""
@@ -37,31 +38,31 @@ def complete_model(
     model: Model, density: DensityMap, resolution: float, settings: Settings, progress: Progress
 ) -> tuple[Model, tuple[str, ...]]:
     """`model` with the missing residues of `header.sequences` that lie beside a movable residue and in density."""
-    given = {model.label(residue) for residue in range(model.residue_count)}
-    frozen = (
-        set()
-        if settings.movable is None
-        else {model.label(residue) for residue in np.flatnonzero(~settings.movable).tolist()}
-    )
+    given = {model.label(residue): residue for residue in range(model.residue_count)}
+    free = np.ones(len(given), bool) if settings.movable is None else settings.movable
+    displaced = np.zeros(len(given)) if settings.displacement is None else settings.displacement
+
+    def origins(of: Model) -> list[int]:
+        return [given.get(of.label(residue), -1) for residue in range(of.residue_count)]
+
     exhausted: set[tuple[str, int]] = set()
     for number in range(_MOST_PASSES):
         progress.report("Building missing residues", 1 - 0.6**number)
-        movable = np.array([model.label(residue) not in frozen for residue in range(model.residue_count)])
+        movable = np.append(free, True)[origins(model)]
         pieces = [piece for gap in find_gaps(model) for piece in _pieces(gap, model, movable, exhausted)]
         if not pieces:
             break
         grown, source = with_placeholders(model, pieces)
         new = source < 0
-        choices = replace(
-            settings, movable=movable[source] | new, confidence=None, displacement=None, seed=settings.seed + number
-        )
+        choices = replace(settings, movable=movable[source] | new, confidence=None, seed=settings.seed + number)
+        choices = replace(choices, displacement=np.append(displaced, np.inf)[origins(grown)])
         grown, support = _built(grown, new, density, resolution, choices, progress)
         kept = _visible(support, new, joined_to_next(grown))
         for residue in np.flatnonzero(~kept):
             exhausted.add((str(grown.chain[residue]), int(grown.number[residue])))
         model = grown.keep_residues(kept)
         model = with_joins(model, (joined_to_next(grown) & np.roll(kept, -1))[kept])
-    built = np.array([model.label(residue) not in given for residue in range(model.residue_count)])
+    built = np.less(origins(model), 0)
     notes = [f"Built {built.sum()} residues: {describe_selection(model, built)}."] if built.any() else []
     if missing := sum(len(gap.names) for gap in find_gaps(model)):
         notes.append(f"{missing} residues of the sequence are not built: the map shows no chain for them.")
@@ -89,6 +90,12 @@ def _built(
 ) -> tuple[Model, np.ndarray]:
     """The model with its placeholders grown into the map, and each residue's support: 0 where nothing would close."""
     working, molecule, _ = prepare(model, settings)
+    assert settings.displacement is not None
+    errors, nothing = (
+        start_errors(molecule, settings.displacement[working.source_residue]),
+        np.zeros(len(molecule.kind)),
+    )
+    molecule = replace(molecule, tether=tethers(errors, molecule.confidence, nothing, nothing, resolution))
     fresh, support = new[working.source_residue], np.zeros(model.residue_count)
     generator, library = np.random.default_rng(settings.seed), fragment_library(settings.excluded_entries)
     for own in (own for phase in divide(molecule) for own in phase if fresh[own].any()):

@@ -28,17 +28,18 @@ _LEFT, _FIRST, _OXYGEN, _SECOND, _REACHED, _BETA = range(6)
 _POINTS = _BETA + 10
 _BUCKETS, _BUCKET_WIDTH = 512, 0.125
 _CELLS = 1 << 12
-_SHORTLIST = 3
-_JOINS = 60
-_CLASH = 1.5
-_MISMATCH = 2.0
-_HELIX_BOND = 2.0
-SIDE_SCATTERING = 0.6
+_SHORTLIST, _JOINS = 3, 60
+# The beam stays diverse: so many steps to one place are scored in full, and one 3 Å cell holds this part of the beam.
+_PER_CELL, _COARSE = 2, 5
 _ALIKE = 1.8
-_PER_CELL = 2
-_COARSE = 5
-_SLOPE = 0.25
+
+# The rest gave the best recovery of 20-residue stretches, cut from right models in six maps at 4-5 Å.
+_CLASH, _MISMATCH, _HELIX_BOND = 1.5, 2.0, 2.0
+"""In kT: for each Å² of overlap, each Å² by which the two halves miss, and an i → i + 4 hydrogen bond."""
+SIDE_SCATTERING = 0.6
+"""A rigid rotamer is only roughly in place, so it counts for less."""
 _SHARE_OF_DEPTH = np.array([0.78] * 3 + [0.6] * 11)
+_SLOPE = 0.25
 
 
 class Beam(NamedTuple):

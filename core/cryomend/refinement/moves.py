@@ -17,8 +17,8 @@ from cryomend.refinement.growth_steps import VARIANTS
 FRAGMENTS_FITTED = 25
 _BEAM_WIDTH = 80
 _SAME_ALPHA, _SAME_OXYGEN = 1.0, 1.8
-_LEVEL_SHIFT = 0
 _ATOM_GAIN = 0.6
+"""In kT. Proposals are rough, so in a clearing no atom's density counts for more than this."""
 
 
 def clearing_for(c: Conformation, first: int, last: int, presence: np.ndarray) -> Clearing:
@@ -32,7 +32,7 @@ def clearing_for(c: Conformation, first: int, last: int, presence: np.ndarray) -
             presence[c.start[residue] + slots] = 0
     two_ended = first > 0 and c.joined[first - 1] and c.joined[last]
     margin = min(5.0 + (0.6 if two_ended else 2.5) * (last - first), 13.0 if two_ended else 25.0)
-    level = int(np.median(c.fields.level[atoms])) + _LEVEL_SHIFT
+    level = int(np.median(c.fields.level[atoms]))
     low, high = c.xyz[atoms].min(0) - margin, c.xyz[atoms].max(0) + margin
     return make_clearing(
         c.fields,

@@ -15,8 +15,8 @@ from cryomend.refinement.b_factors import fit_b_factors
 from cryomend.refinement.run import Run
 from cryomend.refinement.settings import Outcome, Settings
 
-PLANS = {"quick": (1, 1, 5.0), "standard": (4, 4, 2.5), "thorough": (8, 8, 5.0)}
-"""For each effort: rounds at most, trajectories in a round, and a trajectory's work for each unit of `Survey.need`."""
+PLANS = {"quick": (1, 1, 5.0), "standard": (4, 4, 10.0), "thorough": (8, 8, 40.0)}
+"""For each effort: rounds at most, trajectories in a round, and a round's work for each unit of `survey.need`."""
 _LEAST_ROUNDS, _RISING = 2, 0.001
 
 
@@ -36,7 +36,7 @@ def refine_model(
         if number:  # at first B is uniform: a misplaced atom would get a high one, and then feel no pull
             run.fit_b_levels(part.part(0, 0.05))
         run.rebuild(number, trajectories, work, part.part(0.05, 1))
-        if number + 1 > _LEAST_ROUNDS and run.correlation < before + _RISING:
+        if number + 1 >= _LEAST_ROUNDS and run.correlation < before + _RISING:
             break
     run.fit_b_levels(progress.part(0.85, 0.87))
     run.on_each_tile(tasks.polish_tile, "Relaxing all atoms", progress.part(0.87, 0.96))

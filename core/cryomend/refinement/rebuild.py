@@ -14,14 +14,19 @@ from cryomend.refinement.splice import Trial, try_backbones
 from cryomend.refinement.survey import Survey
 
 _MARGIN = 1.0
+"""The least gain in kT that replaces a conformation. The tethers add to it where the start is trusted."""
+_BIG_GAIN = 5.0
 _GROWN_LENGTHS, _LONGEST = (3, 4, 6, 8, 11, 15), 36
 _FRAGMENT_LENGTHS = (17, 9)
+# Growth gained three times as much in a second as fragments did, on twelve homology models and slips.
 _FRAGMENT_SHARE, _COVERING_SHARE = 0.25, 0.3
 _TRIED = 4
 _FATIGUE = 0.3
-_BIG_GAIN = 5.0
-_SLIP_GAIN, _SLIP_SHARE, _SLIP_HOPE, _JOINT_WORK = 14.0, 0.4, 2.0, 60.0
-_WORK_OF_A_MOVE = 6
+"""How fast a place that has been tried without gain loses its turn."""
+# A slip is tried from this estimated gain on, for this share of the work; its joints are searched unless it loses
+# this many times the estimate.
+_SLIP_GAIN, _SLIP_SHARE, _SLIP_HOPE = 8.0, 0.3, 3.0
+_JOINT_WORK, _WORK_OF_A_MOVE = 60.0, 6
 
 
 class Trajectory:

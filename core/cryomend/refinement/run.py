@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from itertools import cycle, islice
 
 import numpy as np
 
@@ -18,11 +19,13 @@ from cryomend.refinement.like_atoms import named_as_in
 from cryomend.refinement.molecule import prepare
 from cryomend.refinement.runs import along_chain
 from cryomend.refinement.settings import Settings
+from cryomend.refinement.survey import need
 from cryomend.refinement.tiles import Cutter, Tile, divide
 from cryomend.refinement.trust import start_errors, tethers
 
 _UNSUPPORTED = 0.2
 _TRUSTED = 5.0
+_LITTLE_NEED = 0.55
 _TILES_AT_ONCE = 32
 """Bounds the memory that waiting tasks hold."""
 
@@ -64,22 +67,18 @@ class Run:
         trusted = (molecule.tether > _TRUSTED)[molecule.model.residue_of_atom]
         self.molecule = molecule.moved(np.where(trusted[:, None], molecule.start, molecule.model.xyz))
 
-    def rebuild(self, number: int, count: int, work: float, progress: Progress) -> None:
-        """Round `number`: `count` trajectories on each tile, and the best of their segments."""
-        stage, settings = f"Rebuilding, round {number + 1}", self.settings
-        self._trajectories = [self.molecule.model.xyz.copy() for _ in range(count)]
+    def rebuild(self, number: int, most: int, effort: float, progress: Progress) -> None:
+        """Round `number`: up to `most` trajectories on each tile, and the best of their segments."""
+        stage = f"Rebuilding, round {number + 1}"
+        self._trajectories = [self.molecule.model.xyz.copy() for _ in range(most)]
         for tiles, part in self._batches(progress):
-            jobs = [
-                tasks.Rebuilding(tile, (settings.seed, number, tile.name, n), work, settings.excluded_entries)
-                for tile in tiles
-                for n in range(count)
-            ]
-            found = self.executor.map(tasks.rebuild_tile, jobs, part.part(0, 0.9), stage)
-            merges = [tasks.Recombining(tile, tuple(found[n * count :][:count])) for n, tile in enumerate(tiles)]
+            jobs = [self._trajectories_of(tile, number, most, effort) for tile in tiles]
+            found = iter(self.executor.map(tasks.rebuild_tile, sum(jobs, []), part.part(0, 0.9), stage))
+            merges = [tasks.Recombining(some[0].tile, tuple(islice(found, len(some)))) for some in jobs]
             merged = self.executor.map(tasks.recombine_tile, merges, part.part(0.9, 1), stage)
             self._take(tiles, [refined for refined, _ in merged])
             for (tile, trajectories), (_, order) in zip(merges, merged, strict=True):
-                for whole, trajectory in zip(self._trajectories, order, strict=True):
+                for whole, trajectory in zip(self._trajectories, cycle(order)):
                     whole[tile.source_atom[tile.own_atoms]] = trajectories[trajectory][tile.own_atoms]
         self._tether()
         self._show(stage, progress)
@@ -100,13 +99,24 @@ class Run:
 
     def ensemble(self, progress: Progress) -> Iterator[Model]:
         """The last round's trajectories, best first. This ends the run."""
-        for number, xyz in enumerate(self._trajectories):
+        distinct = list({xyz.tobytes(): xyz for xyz in self._trajectories}.values())
+        for number, xyz in enumerate(distinct):
             self.molecule = self.molecule.moved(xyz)
             if self.settings.polish_ensemble:
-                part = progress.part(number / len(self._trajectories), (number + 1) / len(self._trajectories))
+                part = progress.part(number / len(distinct), (number + 1) / len(distinct))
                 for tiles, share in self._batches(part):
                     self._take(tiles, self.executor.map(tasks.polish_tile, tiles, share, "Relaxing the ensemble"))
             yield self.model()
+
+    def _trajectories_of(self, tile: Tile, number: int, most: int, effort: float) -> list[tasks.Rebuilding]:
+        """A tile with little wrong gets half as many, since each has its own start to pay for."""
+        doubt = self._doubt[tile.source_residue[tile.molecule.movable]]
+        count = most if need(doubt) > _LITTLE_NEED * len(doubt) else -(-most // 2)
+        seed, excluded = self.settings.seed, self.settings.excluded_entries
+        return [
+            tasks.Rebuilding(tile, (seed, number, tile.name, n), effort * need(doubt) / count, excluded)
+            for n in range(count)
+        ]
 
     def _tether(self) -> None:
         molecule, support = self.molecule, along_chain(self._support, self.molecule.joined)

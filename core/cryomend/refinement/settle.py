@@ -10,6 +10,7 @@ from cryomend.refinement.tiles import Tile
 
 _SPRING_REACH, _SPRING_STIFFNESS, _SPRING_WIDTH = 8.0, 1.0, 1.0
 _STAGES = ((1.0, 0.3, 50), (0.1, 1.0, 60))
+"""Shares of the springs' and the sterics' weights, and steps. A rough start is full of clashes."""
 
 
 def start_springs(tile: Tile) -> Restraints:
@@ -27,8 +28,8 @@ def start_springs(tile: Tile) -> Restraints:
 
 def settle(conformation: Conformation) -> None:
     own = conformation.own
-    for springs, side, steps in _STAGES:
-        stage = weights.SEARCH._replace(springs=springs, sterics=weights.SEARCH.sterics * side)
+    for springs, sterics, steps in _STAGES:
+        stage = weights.SEARCH._replace(springs=springs, sterics=weights.SEARCH.sterics * sterics)
         conformation.minimise(own, stage, steps)
         conformation.reweigh()
         conformation.pack(np.flatnonzero(own), stage)

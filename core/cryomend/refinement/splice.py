@@ -12,6 +12,7 @@ from cryomend.refinement.conformation import Conformation
 _FIRST_STEPS, _LATER_STEPS, _WIDE_STEPS = 20, 40, 50
 _FINALISTS = 2
 _HOPE_PER_RESIDUE, _HOPE = 0.5, 10.0
+"""In kT: how far behind a candidate may be and still win once its neighbours have made room."""
 _NEIGHBOUR_REACH = 4.0
 
 

@@ -14,7 +14,7 @@ _BY_MISFIT, _BY_KIND, _BY_WEAKNESS, _OFFSET = 6.5, 1.0, 4.2, -1.9
 _BY_UNSURE, _SURE = 5.0, 0.8  # a pLDDT of 50 makes a residue four times as doubtful
 _SMOOTHING = 8
 _LEAST_DOUBT = 0.03
-_NEED_OF_ANY, _NEED_OF_DOUBTFUL = 0.3, 5.0
+_NEED_OF_ANY, _NEED_OF_DOUBTFUL, _MOST_NEED = 0.2, 5.0, 1.3
 
 
 class Survey:
@@ -50,6 +50,8 @@ class Survey:
             odds = along_chain(odds, c.joined & c.rebuildable & np.roll(c.rebuildable, -1))
         self.doubt = np.maximum(expit(odds + _OFFSET), _LEAST_DOUBT) * c.rebuildable
 
-    def need(self) -> float:
-        """How much search the conformation deserves: about its residue count for a typical homology model."""
-        return float(_NEED_OF_ANY * self.c.rebuildable.sum() + _NEED_OF_DOUBTFUL * self.doubt.sum())
+
+def need(doubt: np.ndarray) -> float:
+    """How much search residues of this `doubt` deserve: about 1 for each in a typical homology model."""
+    count = np.count_nonzero(doubt)
+    return float(min(_NEED_OF_ANY * count + _NEED_OF_DOUBTFUL * doubt.sum(), _MOST_NEED * count))

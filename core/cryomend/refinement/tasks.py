@@ -30,7 +30,7 @@ class Refined(NamedTuple):
 class Rebuilding(NamedTuple):
     tile: Tile
     seed: tuple[int, ...]
-    work_per_residue: float
+    work: float
     excluded_entries: frozenset[str]
 
 
@@ -49,7 +49,7 @@ def rebuild_tile(task: Rebuilding, stop: threading.Event) -> np.ndarray:
     c = Conformation(task.tile)
     relax(c, c.own)
     trajectory = Trajectory(c, fragment_library(task.excluded_entries), np.random.default_rng(task.seed))
-    trajectory.run(task.work_per_residue * trajectory.survey.need(), stop)
+    trajectory.run(task.work, stop)
     return c.xyz.copy()
 
 

@@ -10,7 +10,7 @@ from cryomend.refinement.molecule import Molecule
 from cryomend.refinement.runs import along_chain
 
 # In kT/Å². Right starts in experimental maps moved by a median 0.2-0.4 Å, and homology models by 0.9 Å or more.
-_LOOSEST, _FIRMEST, _MOVE_OF_A_RIGHT_START = 1.0, 10.0, 0.42
+_LOOSEST, _FIRMEST, _MOVE_OF_A_RIGHT_START = 2.0, 10.0, 0.42
 _OF_CONFIDENT, _CONFIDENT, _DOUBTFUL = 3.0, 0.9, 0.6
 _DOUBT_THAT_FREES = 0.4
 # The share of its tether that a doubted residue keeps: most where the density is weak or coarse, and says little.

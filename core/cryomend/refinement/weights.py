@@ -1,4 +1,7 @@
-"""The energy's weights at each stage."""
+"""The energy's weights at each stage.
+
+Halving the density's weight, or softening the geometry further, put fewer Cα in place on twelve test cases.
+"""
 
 from cryomend.energy.minimise import Weights
 
