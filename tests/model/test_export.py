@@ -59,7 +59,9 @@ def test_a_second_parser_finds_the_same_atoms(tmp_path, protein, name):
     if name.endswith(".pdb"):
         atoms = pdb.PDBFile.read(tmp_path / name).get_structure(1, extra_fields=["b_factor"])
     else:
-        atoms = pdbx.get_structure(pdbx.CIFFile.read(tmp_path / name), 1, extra_fields=["b_factor"])
+        atoms = pdbx.get_structure(
+            pdbx.CIFFile.read(tmp_path / name), 1, extra_fields=["b_factor"], use_author_fields=True
+        )
     np.testing.assert_allclose(np.c_[atoms.coord, atoms.b_factor], np.c_[model.xyz, model.b], atol=1e-3)
     assert (atoms.atom_name.tolist(), atoms.element.tolist()) == (model.atom_name.tolist(), model.element.tolist())
     theirs = (atoms.chain_id, atoms.res_id, atoms.res_name, atoms.hetero)

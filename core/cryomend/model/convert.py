@@ -23,7 +23,7 @@ def from_gemmi(structure: gemmi.Structure) -> Model:
         b=flat.b_iso[atoms].astype(float).round(4),
         occupancy=flat.occ[atoms].astype(float).round(4),
         atom_name=np.array([atom.name for _, residue in residues for atom in residue], str),
-        element=np.char.upper(flat.element_names[atoms].astype(str)),
+        element=np.char.upper(np.asarray(flat.element_names)[atoms].astype(str)),
         altloc=flat.altlocs[atoms].astype(np.uint8).astype(np.uint32).view("U1"),
         charge=flat.charge[atoms].copy(),
         residue_start=residue_start,
