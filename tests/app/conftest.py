@@ -6,7 +6,6 @@ import subprocess
 import sys
 import time
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -45,7 +44,12 @@ class User:
 
     def focus(self):
         """With no window manager, nothing gives the focus back after a dialog."""
-        self.wait(lambda: QApplication.activeWindow() is self.window or self.window.activateWindow())
+        while popup := QApplication.activePopupWidget():
+            popup.close()
+        if QApplication.activeWindow() is not self.window:
+            self.window.activateWindow()
+            QTest.qWait(20)
+            QApplication.setActiveWindow(self.window)
 
     def drop(self, *paths):
         data = QMimeData()
@@ -104,16 +108,26 @@ class User:
         QTest.keyClick(box.view(), Qt.Key.Key_Return)
         assert box.currentText() == text
 
-    def menu(self, *titles):
+    def menu(self, title, *entries):
+        """Click a menu open, and go on by arrow keys: the mouse opens submenus only after a delay."""
+
+        def find(menu, text):
+            return next(each for each in menu.actions() if each.text().replace("&", "").rstrip("…") == text)
+
         self.focus()
-        menu = self.window.menuBar()
-        for title in titles:
-            action = next(each for each in menu.actions() if each.text().replace("&", "").rstrip("…") == title)
+        bar = self.window.menuBar()
+        action = find(bar, title)
+        middle = bar.actionGeometry(action).center()
+        self.wait(lambda: action.menu().isVisible() or QTest.mouseClick(bar, LEFT, NO_KEY, middle))
+        for entry in entries:
+            menu = action.menu()
+            action = find(menu, entry)
             assert action.isEnabled()
-            click = partial(QTest.mouseClick, menu, LEFT, NO_KEY, menu.actionGeometry(action).center())
-            click()
-            if menu := action.menu():  # with no window manager, the first click may only end the last menu's turn
-                self.wait(lambda menu=menu, click=click: menu.isVisible() or click())
+            for _ in menu.actions():
+                if menu.activeAction() is not action:
+                    QTest.keyClick(menu, Qt.Key.Key_Down)
+            assert menu.activeAction() is action
+            QTest.keyClick(menu, Qt.Key.Key_Return)
 
     def answer(self, *replies):
         """Reply to the next modal dialogs: a path for a file dialog, or the text of a button."""
