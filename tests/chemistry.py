@@ -1,6 +1,5 @@
 """Molecules from the PDB's component dictionary, as biotite ships it, and how far a model is from its restraints."""
 
-
 import numpy as np
 from biotite.structure import info
 

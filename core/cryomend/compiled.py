@@ -4,6 +4,7 @@ import contextlib
 import hashlib
 import inspect
 import os
+import re
 import sys
 from collections.abc import Callable
 from functools import cache
@@ -20,6 +21,9 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 # Everything in LLVM's "fast" but the promise that no value is NaN or infinite.
 _FAST_MATH = {"nsz", "arcp", "contract", "afn", "reassoc"}
 _OPTIONS: dict[str, Any] = {"fastmath": _FAST_MATH, "error_model": "numpy", "no_cfunc_wrapper": True}
+# numba's type stubs lack the options and settings used here.
+_njit: Any = numba.njit
+_config: Any = numba.config
 
 
 def cache_folder() -> Path:
@@ -38,12 +42,12 @@ def bare_kernel(function: Function) -> Function:
 
 def routine(function: Function) -> Function:
     """Compile a `function` that only bare kernels call."""
-    return numba.njit(function, _nrt=False, no_cpython_wrapper=True, **_OPTIONS)
+    return _njit(function, _nrt=False, no_cpython_wrapper=True, **_OPTIONS)
 
 
 def inline(function: Function) -> Function:
     """Compile a small `function`, which only kernels call, into its callers."""
-    return numba.njit(function, forceinline=True, no_cpython_wrapper=True, **_OPTIONS)
+    return _njit(function, forceinline=True, no_cpython_wrapper=True, **_OPTIONS)
 
 
 class _SealedLibrary(JITCodeLibrary):
@@ -68,20 +72,18 @@ class _SealingCompiler(Compiler):
 
 
 def _cached(function: Function, counts_references: bool) -> Function:
-    compiled = numba.njit(function, nogil=True, _nrt=counts_references, pipeline_class=_SealingCompiler, **_OPTIONS)
-    users_folder = numba.config.CACHE_DIR
-    numba.config.CACHE_DIR = str(cache_folder() / _fingerprint(function.__module__))
+    compiled = _njit(function, nogil=True, _nrt=counts_references, pipeline_class=_SealingCompiler, **_OPTIONS)
+    users_folder = _config.CACHE_DIR
+    _config.CACHE_DIR = str(cache_folder() / _fingerprint(function.__module__))
     with contextlib.suppress(RuntimeError):  # no folder is writable, so each run compiles
         compiled.enable_caching()
-    numba.config.CACHE_DIR = users_folder
+    _config.CACHE_DIR = users_folder
     return compiled
 
 
 @cache
 def _fingerprint(module_name: str) -> str:
-    """A hash of a module and of the compiled code that it imports, since numba notices edits to one file only."""
-    module = sys.modules[module_name]
-    imported = {value.__module__ for value in vars(module).values() if numba.extending.is_jitted(value)}
-    imported |= {value.__module__ for value in vars(module).values() if isinstance(value, numba.extending._Intrinsic)}
-    parts = [inspect.getsource(module), *map(_fingerprint, sorted(imported - {module_name}))]
-    return hashlib.sha256("".join(parts).encode()).hexdigest()[:16]
+    """A hash of a module and of ours that it imports, since numba notices edits to one file only."""
+    source = inspect.getsource(sys.modules[module_name])
+    imported = re.findall(r"^from (cryomend\.[\w.]+) import", source, re.MULTILINE)
+    return hashlib.sha256("".join([source, *map(_fingerprint, imported)]).encode()).hexdigest()[:16]

@@ -6,7 +6,7 @@ import numpy as np
 
 from cryomend.compiled import bare_kernel, inline
 from cryomend.energy.spline import Grid, read_linear
-from cryomend.energy.vectors import Frame, Vector, at, blend, frame_at, placed, put, squared_distance, within
+from cryomend.energy.vectors import Frame, Vector, at, blend, frame_at, placed, put, squared_distance, unsigned, within
 from cryomend.library.amino_acids import BLOSUM62
 from cryomend.library.fragments import FragmentLibrary
 from cryomend.library.ramachandran import ramachandran_energy
@@ -87,7 +87,7 @@ def _scan(
             for far in ends[2:]:
                 wanted = np.float32(math.sqrt(squared_distance(at(alphas, near), at(alphas, far))))
                 for n in range(size):
-                    i, j = np.uintp(n + near), np.uintp(n + far)
+                    i, j = unsigned(n + near), unsigned(n + far)
                     apart = np.sqrt((xs[i] - xs[j]) ** 2 + (ys[i] - ys[j]) ** 2 + (zs[i] - zs[j]) ** 2)
                     misses[n] += (apart - wanted) ** 2
         for row in range(start, start + size):

@@ -13,7 +13,7 @@ from cryomend.refinement.slips import Slip, find_slips, rethreaded
 from cryomend.refinement.splice import Trial, try_backbones
 from cryomend.refinement.survey import Survey
 
-_MARGIN = 1.0
+_MARGIN = 2.0
 """The least gain in kT that replaces a conformation. The tethers add to it where the start is trusted."""
 _BIG_GAIN = 5.0
 _GROWN_LENGTHS, _LONGEST = (3, 4, 6, 8, 11, 15), 36

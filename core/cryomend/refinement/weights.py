@@ -1,6 +1,7 @@
 """The energy's weights at each stage.
 
-Halving the density's weight, or softening the geometry further, put fewer Cα in place on twelve test cases.
+On seven homology models, changing the density, hydrogen-bond or Ramachandran weight by half made no difference beyond
+that between seeds. Softer geometry put fewer Cα in place in experimental maps.
 """
 
 from cryomend.energy.minimise import Weights
@@ -13,7 +14,7 @@ SEARCH = Weights(
     wells=0.7,
     ramachandran=1.0,
     sterics=4.0,
-    hydrogen_bonds=2.0,
+    hydrogen_bonds=2.5,
     springs=0.0,
 )
 """Soft bonds and no hydrogens: a smooth landscape on which a minimiser needs few steps."""
