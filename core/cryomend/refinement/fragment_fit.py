@@ -18,7 +18,7 @@ from cryomend.energy.vectors import Vector, at, blend, cross, dot, frame_at, min
 from cryomend.energy.wells import torsion_library
 from cryomend.library.fragments import BOND_LENGTHS, FragmentLibrary
 from cryomend.library.geometry import place_atom
-from cryomend.refinement.growth import SIDE_SCATTERING, best_side_chain, usual_depths
+from cryomend.refinement.beam import SIDE_SCATTERING, best_side_chain, usual_depths
 from cryomend.refinement.growth_steps import CARBONYL_LENGTH, SideChains, side_chain_shapes
 
 _POSE = 6

@@ -24,9 +24,9 @@ from cryomend.refinement.slips import SHIFTS, Slip, find_slips
 from cryomend.refinement.splice import Trial, try_backbones
 from cryomend.refinement.tiles import Cutter
 
-_SURROUNDINGS, _FLANKS = 10.0, 30
+_SURROUNDINGS, _FLANKS, _FLANKS_OF_A_SLIP = 6.0, 8, 30
 _OFFERED, _ROTAMERS, _JOINT_WORK = 4, 8, 120.0
-_LONGEST_GROWN, _WIDE_BEAM = 30, 160
+_LONGEST_GROWN, _WIDE_BEAM = 30, 120
 _PULL_REACH, _PULL_STIFFNESS, _PULL_WIDTH, _PULL_STEPS = 5.0, 120.0, 4.0, 60
 
 
@@ -56,7 +56,7 @@ class Workbench:
         self._relax_site(c)
         trajectory = Trajectory(c, fragment_library(self.settings.excluded_entries), self._generator)
         trials, (low, high) = [], c.limits(first)
-        for margin in (0, 2, 5) if last - first < _LONGEST_GROWN else ():
+        for margin in (0, 3) if last - first < _LONGEST_GROWN else ():
             window = max(first - margin, low), min(last + margin, high)
             clearing = moves.clearing_for(c, *window, trajectory.survey.presence)
             grown = moves.grown_backbones(c, *window, clearing, 2 * _OFFERED, self._generator, _WIDE_BEAM)
@@ -68,7 +68,7 @@ class Workbench:
         if trials and trials[0].gain > 0:
             c.xyz[:], searched, gain = trials[0].xyz, searched | trials[0].moved, trials[0].gain
             trajectory.survey.update(searched)
-        for trial in trajectory.run(10.0 * (last - first + 5), threading.Event(), focus):
+        for trial in trajectory.run(7.0 * (last - first + 5), threading.Event(), focus):
             searched, gain = searched | trial.moved, gain + trial.gain
         trials.insert(0, Trial(gain, c.xyz.copy(), searched))
         backbones = c.start[max(first - 5, low) : min(last + 5, high) + 1, None] + np.arange(4)
@@ -78,7 +78,7 @@ class Workbench:
         return [self._offer(c, trials[n], f"Rebuilt, {self._furthest(c, trials[n], original)}") for n in distinct]
 
     def registers(self, first: int, last: int) -> list[Alternative]:
-        c, first, last = self._protein_site(first, last)
+        c, first, last = self._protein_site(first, last, _FLANKS_OF_A_SLIP)
         self._relax_site(c)
         trajectory = Trajectory(c, fragment_library(self.settings.excluded_entries), self._generator)
         (low, high), found = c.limits(first), []
@@ -159,19 +159,19 @@ class Workbench:
         c.minimise(moving, weights.PULL, _PULL_STEPS, 0.0)
         return self.working.restore(self._whole(c, moving))
 
-    def _site(self, first: int, last: int) -> tuple[Conformation, int, int]:
+    def _site(self, first: int, last: int, flanks: int = _FLANKS) -> tuple[Conformation, int, int]:
         """The tile round some residues of the user's model, and where they are in it."""
         molecule, source = self.molecule, self.working.source_residue
         chosen = np.flatnonzero((source >= first) & (source <= last) & molecule.movable)
         if not len(chosen):
             raise InputError(f"{self.model.label(first)} is frozen, or only follows its neighbours as waters do.")
-        c = Conformation(self._cutter.around(chosen, _FLANKS, _SURROUNDINGS))
+        c = Conformation(self._cutter.around(chosen, flanks, _SURROUNDINGS))
         inside = np.flatnonzero(c.own & np.isin(c.tile.source_residue, chosen))
         return c, int(inside[0]), int(inside[-1])
 
-    def _protein_site(self, first: int, last: int) -> tuple[Conformation, int, int]:
+    def _protein_site(self, first: int, last: int, flanks: int = _FLANKS) -> tuple[Conformation, int, int]:
         """As `_site`, narrowed to the longest unbroken run of standard amino acids."""
-        c, start, end = self._site(first, last)
+        c, start, end = self._site(first, last, flanks)
         parts = [(max(low, start), min(high, end)) for low, high in c.stretches if low <= end and high >= start]
         if not parts:
             raise InputError(f"{self.model.label(first)} is not a standard amino acid in a chain. Relax it instead.")
