@@ -8,6 +8,7 @@ import pytest
 
 from cryomend.errors import Cancelled
 from cryomend.executor import Executor
+from cryomend.executor.checkpoints import Checkpoints
 from cryomend.executor.packing import pack, unpack
 from cryomend.progress import Progress
 from cryomend.refinement.settings import Settings
@@ -75,3 +76,12 @@ def test_records_survive_packing(protein):
     model, settings, rest = unpack(json.loads(json.dumps(outline)), arrays)
     assert model.header == protein.header and (model.xyz == protein.xyz).all()
     assert settings.excluded_entries == {"1abc"} and rest == (2, None, 1e-300) and rest[0].dtype == np.float32
+
+
+def test_clearing_checkpoints_spares_other_files(tmp_path):
+    (tmp_path / "notes.npz").write_text("mine")
+    with Executor(checkpoints=tmp_path) as executor:
+        executor.map(doubled, [np.arange(3)])
+    assert len(list(tmp_path.iterdir())) == 2
+    Checkpoints(tmp_path).clear()
+    assert [path.name for path in tmp_path.iterdir()] == ["notes.npz"]

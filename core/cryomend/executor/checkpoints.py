@@ -52,6 +52,13 @@ class Checkpoints:
             with atomic_path(self._path(key)) as path, path.open("wb") as file:
                 np.savez(file, *arrays, outline=np.frombuffer(json.dumps(outline).encode(), np.uint8))
 
+    def clear(self) -> None:
+        """Remove the checkpoints, and the folder unless it holds anything else."""
+        with contextlib.suppress(OSError):
+            for path in self.folder.glob("[0-9a-f]" * 32 + ".npz"):
+                path.unlink()
+            self.folder.rmdir()
+
     def _path(self, key: str) -> Path:
         return self.folder / f"{key}.npz"
 

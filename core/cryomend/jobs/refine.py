@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import shutil
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -11,6 +10,7 @@ import numpy as np
 
 from cryomend.errors import InputError, PlacementError
 from cryomend.executor import Executor
+from cryomend.executor.checkpoints import Checkpoints
 from cryomend.files import PathLike, check_output_folder
 from cryomend.jobs.choices import MAX_THREADS, Exclusions, Restraints, Selection, check_count, make_settings
 from cryomend.jobs.diagnosis import check_fit
@@ -104,7 +104,7 @@ def refine(
             ensemble=outcome.ensemble, unsupported=outcome.unsupported, validate=validate, executor=executor
         )
     if own_checkpoints:
-        shutil.rmtree(own_checkpoints, ignore_errors=True)
+        Checkpoints(own_checkpoints).clear()
     return result
 
 
