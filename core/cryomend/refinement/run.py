@@ -70,7 +70,7 @@ class Run:
     def rebuild(self, number: int, most: int, effort: float, progress: Progress) -> None:
         """Round `number`: up to `most` trajectories on each tile, and the best of their segments."""
         stage = f"Rebuilding, round {number + 1}"
-        self._trajectories = [self.molecule.model.xyz.copy() for _ in range(most)]
+        members = [self.molecule.model.xyz.copy() for _ in range(most)]
         for tiles, part in self._batches(progress):
             jobs = [self._trajectories_of(tile, number, most, effort) for tile in tiles]
             found = iter(self.executor.map(tasks.rebuild_tile, sum(jobs, []), part.part(0, 0.9), stage))
@@ -78,8 +78,10 @@ class Run:
             merged = self.executor.map(tasks.recombine_tile, merges, part.part(0.9, 1), stage)
             self._take(tiles, [refined for refined, _ in merged])
             for (tile, trajectories), (_, order) in zip(merges, merged, strict=True):
-                for whole, trajectory in zip(self._trajectories, cycle(order)):
+                for whole, trajectory in zip(members, cycle(order)):
                     whole[tile.source_atom[tile.own_atoms]] = trajectories[trajectory][tile.own_atoms]
+        # Late trajectories often agree exactly, and those of the round before then make up the number.
+        self._trajectories = list({xyz.tobytes(): xyz for xyz in members + self._trajectories}.values())[:most]
         self._tether()
         self._show(stage, progress)
 
@@ -98,12 +100,12 @@ class Run:
         return found
 
     def ensemble(self, progress: Progress) -> Iterator[Model]:
-        """The last round's trajectories, best first. This ends the run."""
-        distinct = list({xyz.tobytes(): xyz for xyz in self._trajectories}.values())
-        for number, xyz in enumerate(distinct):
+        """The latest trajectories that differ, best first. This ends the run."""
+        count = len(self._trajectories)
+        for number, xyz in enumerate(self._trajectories):
             self.molecule = self.molecule.moved(xyz)
             if self.settings.polish_ensemble:
-                part = progress.part(number / len(distinct), (number + 1) / len(distinct))
+                part = progress.part(number / count, (number + 1) / count)
                 for tiles, share in self._batches(part):
                     self._take(tiles, self.executor.map(tasks.polish_tile, tiles, share, "Relaxing the ensemble"))
             yield self.model()
