@@ -11,6 +11,8 @@ from cryomend.refinement.runs import along_chain
 
 # In kT/Å². Right starts in experimental maps moved by a median 0.2-0.4 Å, and homology models by 0.9 Å or more.
 _LOOSEST, _FIRMEST, _MOVE_OF_A_RIGHT_START = 2.0, 10.0, 0.42
+# At 6 Å even a slight fit to noise lowers a right model's free FSC, so it is held far more firmly.
+_EXTRA_BY_RESOLUTION = ((4.5, 6.0), (0.0, 14.0))
 _OF_CONFIDENT, _CONFIDENT, _DOUBTFUL = 3.0, 0.9, 0.6
 _DOUBT_THAT_FREES = 0.4
 # The share of its tether that a doubted residue keeps: most where the density is weak or coarse, and says little.
@@ -38,7 +40,9 @@ def tethers(
 ) -> np.ndarray:
     """Firm where the start has proved right or its predictor was sure, unless the map shows something else there."""
     earned = np.clip(_FIRMEST * (_MOVE_OF_A_RIGHT_START / np.maximum(errors, 1e-3)) ** 3, _LOOSEST, _FIRMEST)
+    kept = np.maximum(1 - doubt / _DOUBT_THAT_FREES, np.interp(support, *_KEPT_BY_SUPPORT))
+    proved = np.clip(2 * earned / _FIRMEST - 1, 0, 1)
+    earned *= 1 + proved * kept * np.interp(resolution, *_EXTRA_BY_RESOLUTION)
     sureness = np.clip((confidence - _DOUBTFUL) / (_CONFIDENT - _DOUBTFUL), 0, 1)
     firmness = np.where(np.isnan(sureness), earned, sureness * np.maximum(earned, _OF_CONFIDENT))
-    least = np.maximum(np.interp(support, *_KEPT_BY_SUPPORT), np.interp(resolution, *_KEPT_BY_RESOLUTION))
-    return np.isfinite(errors) * firmness * np.maximum(1 - doubt / _DOUBT_THAT_FREES, least)
+    return np.isfinite(errors) * firmness * np.maximum(kept, np.interp(resolution, *_KEPT_BY_RESOLUTION))
