@@ -133,13 +133,19 @@ class Session:
         frames: list[float] = []
         self.wait()
         self.view.drawn_frame.connect(frames.append)
-        self.view.canvas.repaint()
-        report(f"Drawing {name}, still", 1000 * frames[-1], "ms")
+
+        def draw() -> float:
+            frames.clear()
+            self.view.refresh_now()
+            self.wait(lambda: frames)
+            return 1000 * frames[0]
+
+        report(f"Drawing {name}, still", draw(), "ms")
+        turning = []
         for _ in range(8):
             self.view.move_to(self.view.camera.turned(0.05, 0))
-            self.view.refresh_now()
-            self.view.canvas.repaint()
-        report(f"Drawing {name}, turning", 1000 * median(frames[-6:]), "ms")
+            turning.append(draw())
+        report(f"Drawing {name}, turning", median(turning[2:]), "ms")
         self.view.drawn_frame.disconnect(frames.append)
 
 

@@ -30,6 +30,12 @@ def cache_folder() -> Path:
     return Path(os.environ.get("CRYOMEND_CACHE") or platformdirs.user_cache_path("cryomend")) / "kernels"
 
 
+def awaits_caching(module_name: str) -> bool:
+    """Whether none of an imported module's kernels has been compiled yet, and compiling them now would be kept."""
+    folder = cache_folder() / _fingerprint(module_name)
+    return os.access(folder, os.W_OK) and not any(folder.rglob("*.nbc"))
+
+
 def kernel(function: Function) -> Function:
     """Compile `function` on its first call."""
     return _cached(function, counts_references=True)

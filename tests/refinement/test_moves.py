@@ -5,7 +5,7 @@ import pytest
 from conformations import conformation_of, slipped
 from cryomend.energy.lbfgs import new_descent
 from cryomend.library.fragments import fragment_library
-from cryomend.refinement import fragment_fit, moves
+from cryomend.refinement import beam, fragment_fit, moves, warm_up
 from cryomend.refinement.settle import settle
 from cryomend.refinement.slips import find_slips
 from cryomend.refinement.survey import Survey, need
@@ -62,3 +62,11 @@ def test_a_slip_is_doubted_and_named(protein, density, right):
     assert slip.shift == -1 and 5 <= slip.first < slip.last <= 18
     assert survey.doubt[8:15].mean() > 0.5 > 3 * survey.doubt[25:].mean()
     assert need(survey.doubt) > 1.5 * need(Survey(right).doubt)
+
+
+def test_compiling_ahead_uses_the_signatures_that_a_search_does(right):
+    """Otherwise a first run would compile these kernels twice."""
+    moves.grown_backbones(right, 5, 13, clearing(right, 5, 13), 1, np.random.default_rng(0))
+    moves.fragment_backbones(right, 5, 13, clearing(right, 5, 13), fragment_library(), np.random.default_rng(0))
+    warm_up.compile_search()
+    assert len(beam.grow_beam.signatures) == len(fragment_fit._fit_each.signatures) == 1

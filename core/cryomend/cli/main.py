@@ -61,6 +61,10 @@ def _run(job: str, arguments: dict[str, Any]) -> None:
     from cryomend.cli.display import shown_progress
 
     plain = {name: value.value if isinstance(value, Enum) else value for name, value in arguments.items()}
+    if job in ("refine", "demo") and plain.get("threads") != 1:
+        from cryomend.refinement.warm_up import compile_ahead
+
+        compile_ahead()
     with shown_progress() as progress:
         result = getattr(cryomend, job)(**{k: v for k, v in plain.items() if v is not None}, progress=progress)
     print(result.summary())
