@@ -18,7 +18,7 @@ _MARGIN = 2.0
 _BIG_GAIN = 5.0
 _GROWN_LENGTHS, _LONGEST = (3, 4, 6, 8, 11, 15), 36
 _FRAGMENT_LENGTHS = (17, 9)
-# Growth gained three times as much in a second as fragments did, on twelve homology models and slips.
+# Growth gained two to three times as much in a second as fragments, on twelve homology models and slips.
 _FRAGMENT_SHARE, _COVERING_SHARE = 0.25, 0.3
 _TRIED = 4
 _FATIGUE = 0.3

@@ -1,7 +1,7 @@
 """The energy's weights at each stage.
 
-On seven homology models, changing the density, hydrogen-bond or Ramachandran weight by half made no difference beyond
-that between seeds. Softer geometry put fewer Cα in place in experimental maps.
+On seven homology models, changing the density, hydrogen-bond or Ramachandran weight by half made no consistent
+difference. Softer geometry put fewer Cα in place in experimental maps.
 """
 
 from cryomend.energy.minimise import Weights
