@@ -9,12 +9,14 @@ from cryomend import __version__
 here = Path(SPECPATH)
 root = here.parent
 ours = ["cryomend", "cryomend_app", "cryomend_resources"]
+scipy_parts = ["fft", "ndimage", "optimize", "sparse.csgraph", "sparse.linalg", "spatial", "special"]
 
 analysis = Analysis(
     [str(root / "app" / "cryomend_app" / "launch.py")],
     pathex=[str(root / folder) for folder in ("core", "app", "resources")],
-    # Jobs are imported by name, and pyvista reaches VTK's modules through a table.
+    # Jobs are imported by name, scipy's parts on first use, and pyvista reaches VTK's modules through a table.
     hiddenimports=[module for package in [*ours, "pyvista"] for module in collect_submodules(package)]
+    + [f"scipy.{part}" for part in scipy_parts]
     + collect_submodules("vtkmodules", lambda name: name.count(".") == 1 and ".vtk" in name),
     datas=[(str(root / "LICENSE"), "."), *copy_metadata("pyvistaqt"), *copy_metadata("pyvista")]
     + [entry for package in ours for entry in collect_data_files(package)],

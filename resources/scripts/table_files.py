@@ -15,8 +15,9 @@ def source_argument(description: str | None) -> Path:
 
 
 def write_table(name: str, **arrays: np.ndarray) -> None:
+    """Uncompressed: the wheel compresses it anyway, and inflating would delay every job."""
     path = resource_path(f"{name}.npz")
-    np.savez_compressed(path, allow_pickle=False, **arrays)
+    np.savez(path, allow_pickle=False, **arrays)
     print(f"{path.name}: {path.stat().st_size / 1e6:.2f} MB")
 
 

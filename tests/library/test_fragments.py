@@ -1,3 +1,5 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 
@@ -33,3 +35,10 @@ def test_an_excluded_entry_supplies_nothing():
     without = fragment_library(frozenset({"16pk", "none"}))
     assert opening not in without.kind.tobytes()
     assert np.array_equal(without.ca, whole.ca[:, whole.run[0] :])
+
+
+def test_threads_that_ask_at_once_share_one_copy():
+    with ThreadPoolExecutor(2) as pool:
+        first, second = pool.map(fragment_library, [frozenset({"0xyz"})] * 2)
+    assert first is second
+    assert fragment_library() is fragment_library(frozenset())

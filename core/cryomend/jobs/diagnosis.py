@@ -102,12 +102,13 @@ def _best_scale(model: Model, density: DensityMap) -> float:
         return 1.0
     step = random.normal(size=xyz.shape)
     step *= _CONTRAST_STEP / np.linalg.norm(step, axis=1, keepdims=True)
-    points = np.stack([xyz, xyz + step, xyz - step]) / density.voxel
+    points = np.ascontiguousarray((np.stack([xyz, xyz + step, xyz - step]) / density.voxel).transpose(2, 0, 1))
+    corner, shape = (density.origin / density.voxel)[:, None, None], np.reshape(density.values.shape, (3, 1, 1))
 
     def contrast(scale: float) -> float:
-        index = np.rint(points / scale - density.origin / density.voxel).astype(int)
-        inside = ((index >= 0) & (index < density.values.shape)).all((0, 2))
-        return float(density.values[tuple(index[:, inside].T)].astype(float).sum(0) @ (2, -1, -1))
+        index = np.rint(points / scale - corner).astype(int)
+        inside = ((index >= 0) & (index < shape)).all((0, 1))
+        return float(density.values[tuple(index.compress(inside, 2))].sum(1, dtype=float) @ (2, -1, -1))
 
     # Only scales that keep the model's centre in the box can fit, and a step moves no atom by over an ångström.
     spacing = 1 / np.clip(np.linalg.norm(xyz, axis=1).max(), 50, 1000)

@@ -1,5 +1,6 @@
 """Backbones of known structures, from which fragments are cut."""
 
+import threading
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -13,6 +14,9 @@ BOND_LENGTHS = (1.461, 1.525, 1.331)
 BYTE_ANGLES = np.radians(60 + 0.5 * np.arange(256))
 """The bond angle that each value of a stored byte stands for."""
 COIL, HELIX, STRAND = range(3)
+KIND_BITS = 5
+"""A stored label holds the kind in these low bits, and the secondary structure above them."""
+_LOADING = threading.Lock()
 
 
 class FragmentLibrary(NamedTuple):
@@ -32,9 +36,14 @@ class FragmentLibrary(NamedTuple):
     """(n,) uint8: `COIL`, `HELIX` or `STRAND`, by DSSP."""
 
 
-@lru_cache(maxsize=1)
 def fragment_library(excluded: frozenset[str] = frozenset()) -> FragmentLibrary:
-    """The library without the PDB entries whose lower-case ids are in `excluded`."""
+    """The library without the PDB entries whose lower-case ids are in `excluded`. All threads share one copy."""
+    with _LOADING:
+        return _load(excluded)
+
+
+@lru_cache(maxsize=1)
+def _load(excluded: frozenset[str]) -> FragmentLibrary:
     table = read_table("fragments")
     lengths = table["length"].astype(np.int64)
     kept = ~np.isin(table["entry"], list(excluded))
@@ -83,7 +92,8 @@ def _unpack(
         along, inward, normal = (1.0, 0.0, 0.0), (0.0, 1.0, 0.0), (0.0, 0.0, 1.0)
         for step in range(lengths[stretch]):
             stored = starts[stretch] + step
-            library.kind[row], library.secondary[row] = labels[stored] & 31, labels[stored] >> 5
+            library.kind[row] = labels[stored] & ((1 << KIND_BITS) - 1)
+            library.secondary[row] = labels[stored] >> KIND_BITS
             library.run[row] = lengths[stretch] - step
             for bond in range(3):
                 length = BOND_LENGTHS[bond]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import json
 import math
 import os
@@ -102,9 +103,14 @@ def _parsed(path: str, text: str) -> Dictionary:
     return found
 
 
+@cache
+def _archive() -> zipfile.ZipFile:
+    """Opened once, since reading its index takes longer than reading a monomer."""
+    return zipfile.ZipFile(io.BytesIO(resource_path("monomers.zip").read_bytes()))
+
+
 def _bundled(member: str) -> Any:
-    with zipfile.ZipFile(resource_path("monomers.zip")) as archive:
-        return json.loads(archive.read(member)) if member in archive.namelist() else None
+    return json.loads(_archive().read(member)) if member in _archive().namelist() else None
 
 
 def _terms(rows: list) -> tuple[Term, ...]:

@@ -6,7 +6,7 @@ import gemmi
 
 from cryomend.errors import InputError
 
-_CIF_START = re.compile(r"^[ \t]*(?:data_\S*\s|_atom_site\.)", re.IGNORECASE | re.MULTILINE)
+_CIF_START = re.compile(r"\n[ \t]*(?:data_\S*\s|_atom_site\.)", re.IGNORECASE)  # far quicker to seek than ^
 _CIF_BLOCK = re.compile(r"^[ \t]*data_", re.IGNORECASE | re.MULTILINE)
 _LINE_NUMBER = re.compile(r" *[0-9]{2,}|   [0-9]")
 _CHARGE = re.compile(r" *|[0-9][+-]|[+-][0-9]")
@@ -27,7 +27,7 @@ _NEEDED_COLUMNS = {
 def parse(text: str, name: str) -> tuple[gemmi.Structure, gemmi.cif.Block]:
     """The structure in `text`, with the parts of each chain apart, and the file's records as an mmCIF block."""
     try:
-        if _CIF_START.search(text):
+        if _CIF_START.search("\n" + text):
             block = _coordinate_block(text, name)
             return _with_sound_names(gemmi.make_structure_from_block(block), name), block
         structure = gemmi.read_pdb_string(_tidy_pdb(text, name), split_chain_on_ter=True)

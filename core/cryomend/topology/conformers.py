@@ -1,9 +1,7 @@
 """Choosing one of a model's alternative conformers."""
 
 import numpy as np
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
-from scipy.spatial import KDTree
+import scipy
 
 from cryomend.model.model import Model
 
@@ -19,9 +17,9 @@ def main_conformer(model: Model) -> np.ndarray:
     labels, label = np.unique(model.altloc[atoms], return_inverse=True)
     site_of_residue = sites(model)
     site = site_of_residue[model.residue_of_atom[atoms]]
-    touching = site[KDTree(model.xyz[atoms]).query_pairs(_TOUCHING, output_type="ndarray")]
-    graph = coo_array((np.ones(len(touching)), tuple(touching.T)), shape=(model.residue_count,) * 2)
-    cluster = connected_components(graph, directed=False)[1]
+    touching = site[scipy.spatial.KDTree(model.xyz[atoms]).query_pairs(_TOUCHING, output_type="ndarray")]
+    graph = scipy.sparse.coo_array((np.ones(len(touching)), tuple(touching.T)), shape=(model.residue_count,) * 2)
+    cluster = scipy.sparse.csgraph.connected_components(graph, directed=False)[1]
     occupancy, counts = np.zeros((2, model.residue_count, len(labels)))
     np.add.at(occupancy, (site, label), model.occupancy[atoms])
     np.add.at(counts, (site, label), 1)

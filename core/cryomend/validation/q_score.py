@@ -3,7 +3,7 @@
 from functools import cache
 
 import numpy as np
-from scipy.spatial import cKDTree
+import scipy
 
 from cryomend.compiled import inline, kernel
 from cryomend.maps.density_map import DensityMap
@@ -23,7 +23,7 @@ def q_scores(xyz: np.ndarray, density: DensityMap, count: int | None = None, sig
     scores = np.zeros(len(xyz) if count is None else count)
     radii = np.arange(_SHELLS) * _SHELL_STEP
     grid = density.around(xyz[: len(scores)], radii[-1] + 2 * density.voxel.max())
-    pairs = cKDTree(xyz).query_pairs(radii[-1] * (1 + _NEARER), output_type="ndarray")
+    pairs = scipy.spatial.KDTree(xyz).query_pairs(radii[-1] * (1 + _NEARER), output_type="ndarray")
     reach = np.full((len(xyz), _DIRECTIONS), np.inf, np.float32)
     _shorten_rays(xyz.astype(float), pairs, _directions(), reach)
     index, steps = (xyz - grid.origin) / grid.voxel, _directions().T / grid.voxel
