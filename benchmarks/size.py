@@ -20,6 +20,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.spatial import KDTree
+from startup import COMMAND
 
 from cryomend import DensityMap, Model, demo_files, read_model, write_map, write_model
 from cryomend.maps.simulate import simulate_map
@@ -42,7 +43,7 @@ class Cost(NamedTuple):
 
 def refine(start: Model, truth: Model, folder: Path, *options: str) -> Cost:
     write_model(start, folder / "start.cif")
-    command = [sys.executable, "-m", "cryomend_app.launch", "refine", "start.cif", "map.mrc", "--out", "out.cif"]
+    command = [*COMMAND, "refine", "start.cif", "map.mrc", "--out", "out.cif"]
     began = time.perf_counter()
     with (folder / "log").open("w") as log:
         job = subprocess.Popen(
@@ -59,10 +60,10 @@ def refine(start: Model, truth: Model, folder: Path, *options: str) -> Cost:
     return Cost(wall, usage.ru_utime + usage.ru_stime, peak, float(np.mean(errors < 1)))
 
 
-def simulate(whole: Model, folder: Path, size: int | None) -> None:
+def simulate(whole: Model, folder: Path, size: int | None = None, seed: int = 0) -> None:
     size = size or 2 * int((np.abs(whole.xyz).max() + 12) / VOXEL)
     grid = DensityMap(np.zeros((size,) * 3, np.float32), np.full(3, VOXEL), np.full(3, -VOXEL * (size // 2)))
-    write_map(simulate_map(whole, RESOLUTION, noise=1.0, grid=grid), folder / "map.mrc")
+    write_map(simulate_map(whole, RESOLUTION, noise=1.0, seed=seed, grid=grid), folder / "map.mrc")
 
 
 def save_map(whole: Model, folder: Path, size: int | None = None) -> None:

@@ -7,54 +7,73 @@ swamp them: drawing has rows of its own.
 
 import argparse
 import itertools
-import subprocess
+import os
 import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partialmethod
 from pathlib import Path
 from statistics import median
 from typing import Any
 
-FIRST_PICTURE = "--first-picture"
+from startup import seconds
+
+FIRST_PICTURE, REFINED = "--until-first-picture", "--until-refined"
 
 
 def report(name: str, value: float, unit: str, target: str = "") -> None:
     print(f"| {name} | {value:,.{2 if unit == 's' else 0}f} {unit} | {target} |", flush=True)
 
 
-def launch_and_leave(preferences: str) -> None:
-    """Run `cryomend demo`, and end as soon as a frame with both the model and the map has been drawn."""
-    import os
-
+def launch_and_leave(until: str, preferences: str) -> None:
+    """Run `cryomend demo`, and end at the first frame with model and map, or after pressing Refine at that frame."""
     import platformdirs
 
     from cryomend_app import launch, window
 
-    def watch() -> Any:
-        from cryomend_app.scene.view import View
+    def watch(main: Any, original: Callable) -> None:
+        def frame_ended() -> None:
+            drawn = {name[0] for name, layer in main.view.stage.layers.items() if len(layer.mesh.cells)}
+            if {"solid", "glass"} <= drawn and not main.jobs.jobs:
+                main.commands["job refine"].trigger() if until == REFINED else os._exit(0)
 
-        def frame_ended(view: View, *_: object, original: Callable = View._frame_ended) -> None:
-            original(view)
-            if {"solid", "glass"} <= {name[0] for name, layer in view.stage.layers.items() if len(layer.mesh.cells)}:
-                os._exit(0)
+        def job_changed() -> None:
+            if not main.jobs.running:
+                os._exit(main.jobs.jobs[0].status != "Done")
 
-        View._frame_ended = frame_ended
+        main.view.drawn_frame.connect(frame_ended)
+        main.jobs.changed.connect(job_changed)
+        original(main)
+
+    def make_watched(make: Callable = window.make_application) -> Any:
+        from cryomend_app.main_window import MainWindow
+
+        MainWindow.show = partialmethod(watch, MainWindow.show)
         return make()
 
-    make, window.make_application = window.make_application, watch
+    window.make_application = make_watched
     platformdirs.user_config_path = lambda *_, **__: Path(preferences)
     sys.argv[1:] = ["demo"]
     launch.main()
 
 
+def launch_seconds(until: str, folder: Path, **environment: str) -> float:
+    return seconds([sys.executable, __file__, until, str(folder)], **environment)
+
+
 class Session:
     def __init__(self, folder: Path) -> None:
+        from cryomend_app.platform_setup import prepare_process
+
+        prepare_process()
         from cryomend_app.main_window import MainWindow
         from cryomend_app.preferences import Preferences
+        from cryomend_app.window import make_application
 
+        self.application = make_application()
         preferences = Preferences(folder)
         preferences.set("deep", "no")
         self.window = MainWindow(preferences)
@@ -180,22 +199,16 @@ def main(folder: Path) -> None:
     parser.add_argument("--large", nargs=3, metavar=("MODEL", "MAP", "RESOLUTION"))
     given = parser.parse_args().large
     print("| What | Measured | Target |\n|---|---|---|")
-    launches = []
-    for _ in range(3):
-        start = time.perf_counter()
-        subprocess.run([sys.executable, __file__, FIRST_PICTURE, folder], check=True)
-        launches.append(time.perf_counter() - start)
-    report("From launch to the first picture of the demo, drawing included", median(launches), "s", "3 s")
+    launch = median(launch_seconds(FIRST_PICTURE, folder) for _ in range(3))
+    report("From launch to the first picture of the demo, drawing included", launch, "s", "3 s")
+    first, later = (launch_seconds(REFINED, folder, CRYOMEND_CACHE=str(folder)) for _ in range(2))
+    report(f"From launch to the refined demo: a first run's wait beyond {later:.0f} s", first - later, "s", "30 s")
 
     from cryomend.library.demo import demo_files
-    from cryomend_app.platform_setup import prepare_process
-    from cryomend_app.window import make_application
 
-    prepare_process()
-    application, demo = make_application(), demo_files()
+    session, demo = Session(folder), demo_files()
     large = (Path(given[0]), Path(given[1]), float(given[2])) if given else large_case(folder)
     write_huge_map(large[1], folder / "huge.mrc")
-    session = Session(folder)
     window, document = session.window, session.document
 
     for name, case in (("demo", (demo.model, demo.map, demo.resolution)), ("large model", large)):
@@ -213,12 +226,11 @@ def main(folder: Path) -> None:
     stall = session.longest_stall(lambda: window.opener.open([folder / "huge.mrc"]))
     report("Longest stall while a 400³ map loads", stall, "ms", "100 ms")
     window.shut_down()
-    application.quit()
 
 
 if __name__ == "__main__":
-    if sys.argv[1:2] == [FIRST_PICTURE]:
-        launch_and_leave(sys.argv[2])
+    if sys.argv[1:2] in ([FIRST_PICTURE], [REFINED]):
+        launch_and_leave(*sys.argv[1:])
     else:
         with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as name:
             main(Path(name))
