@@ -9,7 +9,6 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-import typer
 
 import cryomend
 from cryomend.cli import main as cli
@@ -69,7 +68,7 @@ def test_every_command_shown_reaches_its_job(monkeypatch):
 
 def test_every_option_is_in_the_reference():
     page = (ROOT / "docs/commands.md").read_text(encoding="utf-8")
-    for name, command in typer.main.get_group(cli.app).commands.items():
+    for name, command in cli.app.commands.items():
         assert f"`cryomend {name}" in page
         for option in (option for parameter in command.params for option in parameter.opts if option[0] == "-"):
             assert re.search(rf"{option}[ `]", page), option

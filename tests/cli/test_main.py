@@ -1,12 +1,16 @@
+import inspect
 import json
 import os
 import subprocess
 import sys
+from typing import get_args
 
 import pytest
 
 import cryomend
-from cryomend.cli.main import Desktop, main
+from cryomend.cli.main import Desktop, app, main
+from cryomend.refinement.settings import Effort
+from cryomend.validation.result import Depth
 
 
 def run(capsys, *arguments):
@@ -87,3 +91,35 @@ def test_a_first_run_says_that_it_compiles_and_needs_no_display_or_unicode(files
 
 def test_demo_without_a_folder_opens_the_window():
     assert main(["demo"], Desktop(open_demo=lambda: 7, find_problem=lambda: None)) == 7
+
+
+@pytest.mark.parametrize("name", ["refine", "validate", "dock", "complete", "register", "fit-b", "demo"])
+def test_a_command_has_its_job_s_parameters_and_defaults(name):
+    parameters = dict(inspect.signature(getattr(cryomend, name.replace("-", "_"))).parameters)
+    options = {option.name: option for option in app.commands[name].params}
+    assert options.keys() == parameters.keys() - {"progress", "validate"}
+    for option in options.keys() & {"effort", "depth", "seed", "copies"}:
+        assert options[option].default == parameters[option].default
+    for option in options.keys() & {"effort", "depth"}:
+        assert tuple(options[option].type.choices) == get_args({"effort": Effort, "depth": Depth}[option])
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [("refine a b", "--out"), ("refine a b -o c -r fine", "--resolution"), ("validate a b --depth full", "quick")],
+)
+def test_a_mistyped_command_is_bad_input(capsys, words, cause):
+    code, printed, errors = run(capsys, *words.split())
+    assert (code, printed) == (2, "") and cause in errors.splitlines()[-1]
+
+
+@pytest.mark.parametrize(
+    ("failure", "code"),
+    [(KeyboardInterrupt, 130), (cryomend.Cancelled, 130), (MemoryError, 1), (cryomend.CryomendError, 1)],
+)
+def test_other_failures_have_their_own_exit_codes(monkeypatch, failure, code):
+    def fail(*_):
+        raise failure
+
+    monkeypatch.setattr("cryomend.cli.main._run", fail)
+    assert main(["validate", "model.pdb", "map.mrc"]) == code

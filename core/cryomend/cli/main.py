@@ -5,23 +5,15 @@ import os
 import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from enum import Enum
-from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
-import typer
-from typer import Argument, Option
+import click
 
 import cryomend
 from cryomend.cli import options as o
 from cryomend.errors import Cancelled, CryomendError, InputError
 
-app = typer.Typer(
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
-    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
-)
+_FAILED, _BAD_INPUT, _INTERRUPTED = 1, 2, 130
 
 
 @dataclass(frozen=True)
@@ -33,7 +25,7 @@ class Desktop:
 
 
 def main(arguments: Sequence[str], desktop: Desktop | None = None) -> int:
-    """Run a command, and return its exit code: 2 for bad input, 1 for another failure and 130 if interrupted."""
+    """Run a command, and return its exit code."""
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")  # a legacy console has no Å
@@ -41,249 +33,174 @@ def main(arguments: Sequence[str], desktop: Desktop | None = None) -> int:
     for library in ("OMP", "OPENBLAS", "MKL"):
         os.environ.setdefault(f"{library}_NUM_THREADS", "1")
     try:
-        app(list(arguments), prog_name="cryomend", obj=desktop)
-    except SystemExit as end:
-        return int(end.code or 0)
+        return app.main(arguments, "cryomend", standalone_mode=False, obj=desktop) or 0
+    except click.ClickException as error:
+        error.show()
+        return _BAD_INPUT
+    except click.Abort:
+        return _INTERRUPTED
     except CryomendError as error:
         print(f"cryomend: {error}", file=sys.stderr)
-        return 130 if isinstance(error, Cancelled) else 2 if isinstance(error, InputError) else 1
+        if isinstance(error, Cancelled):
+            return _INTERRUPTED
+        return _BAD_INPUT if isinstance(error, InputError) else _FAILED
     except MemoryError:
         print("cryomend: Out of memory. Use --symmetry or fewer --threads, or work on one part.", file=sys.stderr)
-        return 1
-    return 0
+        return _FAILED
 
 
 def command_names() -> list[str]:
-    return list(typer.main.get_group(app).commands)
+    return list(app.commands)
 
 
-def _run(job: str, arguments: dict[str, Any]) -> None:
+def _run(job: str, options: dict[str, Any]) -> None:
     from cryomend.cli.display import shown_progress
 
-    plain = {name: value.value if isinstance(value, Enum) else value for name, value in arguments.items()}
-    if job in ("refine", "demo") and plain.get("threads") != 1:
+    if job in ("refine", "batch", "demo") and options["threads"] != 1:
         from cryomend.refinement.warm_up import compile_ahead
 
         compile_ahead()
+    given = {name: value for name, value in options.items() if value is not None}
     with shown_progress() as progress:
-        result = getattr(cryomend, job)(**{k: v for k, v in plain.items() if v is not None}, progress=progress)
+        result = getattr(cryomend, job)(**given, progress=progress)
     print(result.summary())
 
 
-def _print_version(asked: bool) -> None:
-    if asked:
-        print(f"cryomend {cryomend.__version__}")
-        raise typer.Exit
+class _Commands(click.Group):
+    def list_commands(self, _: click.Context) -> list[str]:
+        """In the order of their definition, where click would sort them."""
+        return list(self.commands)
 
 
-@app.callback()
-def overview(
-    version: Annotated[bool, Option("--version", callback=_print_version, help="Show the version and exit.")] = False,
-) -> None:
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(cryomend.__version__, message="cryomend %(version)s")
+def app() -> None:
     """Turn a rough protein model and a 3-5 Å cryo-EM map into an accurate atomic model.
 
     With no command, `cryomend [FILE...]` opens the window on any models, maps or saved project.
     """
 
 
-@app.command()
-def refine(
-    model: o.Model,
-    map: o.Map = None,
-    *,
-    resolution: o.Resolution = None,
-    out: o.Out,
-    test_map: o.TestMap = None,
-    half_maps: o.HalfMaps = None,
-    full_map_pass: Annotated[
-        bool, Option("--full-map-pass", help="End against the full map, which gives up cross-validation.")
-    ] = False,
-    voxel_size: o.VoxelSize = None,
-    sequence: o.Sequence = None,
-    alignment: o.Alignment = None,
-    symmetry: o.Symmetry = None,
-    unit_only: o.UnitOnly = False,
-    select: o.Select = None,
-    freeze: o.Freeze = None,
-    pae: o.Pae = None,
-    restraints: o.Restraints = None,
-    exclude_fragments: o.ExcludeFragments = None,
-    effort: o.EffortOption = o.Effort.standard,
-    seed: o.Seed = 0,
-    threads: o.Threads = None,
-    scheduler: o.Scheduler = None,
-    checkpoints: Annotated[
-        Path | None, Option(metavar="FOLDER", help="Keep finished rounds here. By default, beside --out until the end.")
-    ] = None,
-    ensemble: o.Ensemble = None,
-    json: o.Json = None,
-) -> None:
-    """Place, rebuild and relax a model in a map, and fit its B factors."""
-    _run("refine", locals())
+def _add_job(name: str, summary: str, parameters: list[click.Parameter]) -> None:
+    def run(**options: Any) -> None:
+        _run(name.replace("-", "_"), options)
+
+    app.command(name, params=parameters, help=f"{summary}\n\n{o.ABOUT_FILES}", short_help=summary)(run)
 
 
-@app.command()
-def validate(
-    model: o.Model,
-    map: o.Map = None,
-    *,
-    resolution: o.Resolution = None,
-    test_map: o.TestMap = None,
-    half_maps: o.HalfMaps = None,
-    voxel_size: o.VoxelSize = None,
-    symmetry: o.Symmetry = None,
-    restraints: o.Restraints = None,
-    depth: Annotated[
-        o.Depth, Option(help="fit: correlations and FSC. quick: also geometry and triage. deep: also a trial rebuild.")
-    ] = o.Depth.deep,
-    threads: o.Threads = None,
-    json: o.Json = None,
-    csv: Annotated[Path | None, Option(metavar="FILE", help="Write tables: residues here, the rest beside it.")] = None,
-    report: Annotated[Path | None, Option(metavar="FILE", help="Write a report as one HTML file.")] = None,
-    maps: Annotated[Path | None, Option(metavar="FOLDER", help="Write sharpened, difference and model maps.")] = None,
-) -> None:
-    """Score any program's model, and list where it is probably wrong."""
-    _run("validate", locals())
+_add_job(
+    "refine",
+    "Place, rebuild and relax a model, and fit its B factors.",
+    [
+        *o.MODEL_AND_MAP,
+        o.OUT,
+        *o.MAPS,
+        o.flag("--full-map-pass", "End against the full map, which gives up cross-validation."),
+        *o.TARGET,
+        *o.ASSEMBLY,
+        *o.PARTS,
+        o.option("--pae", "FILE", "A predictor's aligned errors, to find domains."),
+        *o.SEARCH,
+        o.THREADS,
+        o.SCHEDULER,
+        o.option("--checkpoints", "FOLDER", "Keep finished rounds here. By default, beside --out until the end."),
+        o.ENSEMBLE,
+        o.JSON,
+    ],
+)
+_add_job(
+    "validate",
+    "Score any program's model, and list where it is probably wrong.",
+    [
+        *o.MODEL_AND_MAP,
+        *o.MAPS,
+        o.SYMMETRY,
+        o.RESTRAINTS,
+        o.choice(
+            "--depth",
+            ("fit", "quick", "deep"),
+            "deep",
+            "fit: correlations and FSC. quick: also geometry and triage. deep: also a trial rebuild.",
+        ),
+        o.THREADS,
+        o.JSON,
+        o.option("--csv", "FILE", "Write tables: residues here, the rest beside it."),
+        o.option("--report", "FILE", "Write a report as one HTML file."),
+        o.option("--maps", "FOLDER", "Write sharpened, difference and model maps."),
+    ],
+)
+_add_job(
+    "dock",
+    "Search the whole map for a rigid model.",
+    [*o.MODEL_AND_MAP, o.OUT, o.option("--copies", "N", "How many copies to place.", int, default=1), *o.MAPS, o.JSON],
+)
+_add_job(
+    "complete",
+    "Build the gaps and ends that the map shows, and leave the rest.",
+    [
+        *o.MODEL_AND_MAP,
+        o.OUT,
+        *o.MAPS,
+        *o.TARGET,
+        o.option("--select", "RESIDUES", "Build only beside these.", str),
+        *o.ASSEMBLY,
+        *o.SEARCH,
+        o.JSON,
+    ],
+)
+_add_job(
+    "register",
+    "Rank a segment's registers, in both directions.",
+    [
+        *o.MODEL_AND_MAP,
+        o.option("--select", "RESIDUES", "One stretch of chain, such as A:12-40.", str, required=True),
+        o.OUT,
+        *o.MAPS,
+        o.option("--sequence", "FASTA", "The sequence to thread, if not the chain's."),
+        *o.ASSEMBLY,
+        *o.SEARCH,
+        o.THREADS,
+        o.ENSEMBLE,
+        o.JSON,
+    ],
+)
+_add_job("fit-b", "Fit B factors, and move nothing.", [*o.MODEL_AND_MAP, o.OUT, *o.MAPS, *o.ASSEMBLY, *o.PARTS, o.JSON])
+_add_job(
+    "batch",
+    "Refine many starts against one map, and rank them.",
+    [
+        o.MODELS,
+        o.option("--map", "MAP", "The map. Optional with --half-maps."),
+        o.option("--out -o", "FOLDER", "Where the models and their ranking go.", required=True),
+        *o.MAPS,
+        o.SEQUENCE,
+        *o.ASSEMBLY,
+        *o.SEARCH,
+        o.THREADS,
+        o.SCHEDULER,
+    ],
+)
 
 
-@app.command()
-def dock(
-    model: o.Model,
-    map: o.Map = None,
-    *,
-    resolution: o.Resolution = None,
-    out: o.Out,
-    copies: Annotated[int, Option(metavar="N", help="How many copies to place.")] = 1,
-    test_map: o.TestMap = None,
-    half_maps: o.HalfMaps = None,
-    voxel_size: o.VoxelSize = None,
-    json: o.Json = None,
-) -> None:
-    """Search the whole map for a rigid model."""
-    _run("dock", locals())
-
-
-@app.command()
-def complete(
-    model: o.Model,
-    map: o.Map = None,
-    *,
-    resolution: o.Resolution = None,
-    out: o.Out,
-    sequence: o.Sequence = None,
-    alignment: o.Alignment = None,
-    select: Annotated[str | None, Option(metavar="RESIDUES", help="Build only beside these.")] = None,
-    test_map: o.TestMap = None,
-    half_maps: o.HalfMaps = None,
-    voxel_size: o.VoxelSize = None,
-    symmetry: o.Symmetry = None,
-    unit_only: o.UnitOnly = False,
-    restraints: o.Restraints = None,
-    exclude_fragments: o.ExcludeFragments = None,
-    effort: o.EffortOption = o.Effort.standard,
-    seed: o.Seed = 0,
-    json: o.Json = None,
-) -> None:
-    """Build the gaps and ends that the map shows, and leave the rest."""
-    _run("complete", locals())
-
-
-@app.command()
-def register(
-    model: o.Model,
-    map: o.Map = None,
-    *,
-    resolution: o.Resolution = None,
-    select: Annotated[str, Option(metavar="RESIDUES", help="One stretch of chain, such as A:12-40.")],
-    out: o.Out,
-    sequence: Annotated[
-        Path | None, Option(metavar="FASTA", help="The sequence to thread, if not the chain's.")
-    ] = None,
-    test_map: o.TestMap = None,
-    half_maps: o.HalfMaps = None,
-    voxel_size: o.VoxelSize = None,
-    symmetry: o.Symmetry = None,
-    unit_only: o.UnitOnly = False,
-    restraints: o.Restraints = None,
-    exclude_fragments: o.ExcludeFragments = None,
-    effort: o.EffortOption = o.Effort.standard,
-    seed: o.Seed = 0,
-    threads: o.Threads = None,
-    ensemble: o.Ensemble = None,
-    json: o.Json = None,
-) -> None:
-    """Rank a segment's registers, in both directions."""
-    _run("register", locals())
-
-
-@app.command()
-def fit_b(
-    model: o.Model,
-    map: o.Map = None,
-    *,
-    resolution: o.Resolution = None,
-    out: o.Out,
-    test_map: o.TestMap = None,
-    half_maps: o.HalfMaps = None,
-    voxel_size: o.VoxelSize = None,
-    symmetry: o.Symmetry = None,
-    unit_only: o.UnitOnly = False,
-    select: o.Select = None,
-    freeze: o.Freeze = None,
-    json: o.Json = None,
-) -> None:
-    """Fit B factors, and move nothing."""
-    _run("fit_b", locals())
-
-
-@app.command()
-def batch(
-    models: Annotated[list[Path], Argument(metavar="MODEL...", help="The starts, as PDB or mmCIF files.")],
-    *,
-    map: Annotated[Path | None, Option("--map", metavar="MAP", help="The map. Optional with --half-maps.")] = None,
-    resolution: o.Resolution = None,
-    out: Annotated[Path, Option("--out", "-o", metavar="FOLDER", help="Where the models and their ranking go.")],
-    test_map: o.TestMap = None,
-    half_maps: o.HalfMaps = None,
-    voxel_size: o.VoxelSize = None,
-    sequence: o.Sequence = None,
-    symmetry: o.Symmetry = None,
-    unit_only: o.UnitOnly = False,
-    restraints: o.Restraints = None,
-    exclude_fragments: o.ExcludeFragments = None,
-    effort: o.EffortOption = o.Effort.standard,
-    seed: o.Seed = 0,
-    threads: o.Threads = None,
-    scheduler: o.Scheduler = None,
-) -> None:
-    """Refine many starts against one map, and rank them."""
-    _run("batch", locals())
-
-
-@app.command()
-def demo(
-    context: typer.Context,
-    out: Annotated[
-        Path | None, Option("--out", "-o", metavar="FOLDER", help="Refine into this folder, with no window.")
-    ] = None,
-    effort: o.EffortOption = o.Effort.standard,
-    threads: o.Threads = None,
-) -> None:
+@app.command(params=[o.option("--out -o", "FOLDER", "Refine into this folder, with no window."), o.EFFORT, o.THREADS])
+@click.pass_obj
+def demo(desktop: Desktop | None, /, **options: Any) -> int:
     """Open the bundled haemoglobin example."""
-    if out is not None:
-        _run("demo", {"out": out, "effort": effort, "threads": threads})
-    elif context.obj is None:
+    if options["out"] is not None:
+        _run("demo", options)
+        return 0
+    if desktop is None:
         raise InputError("The window is not available here. Give --out FOLDER.")
-    else:
-        raise typer.Exit(context.obj.open_demo())
+    return desktop.open_demo()
 
 
 @app.command()
-def doctor(context: typer.Context) -> None:
+@click.pass_obj
+def doctor(desktop: Desktop | None) -> int:
     """Check the installation, and print remedies."""
     from cryomend.cli.doctor import examine
 
-    findings = examine(context.obj and context.obj.find_problem)
+    findings = examine(desktop.find_problem if desktop else None)
     for finding in findings:
         print(f"{'ok     ' if finding.healthy else 'PROBLEM'}  {finding.subject}: {finding.detail}")
-    raise typer.Exit(0 if all(finding.healthy for finding in findings) else 1)
+    return 0 if all(finding.healthy for finding in findings) else _FAILED

@@ -1,52 +1,59 @@
-"""Arguments and options that commands share."""
+"""Arguments and options that commands share. Each has the name of the jobs' parameter that it fills."""
 
-from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Any
 
-from typer import Argument, Option
+import click
 
-
-class Effort(StrEnum):
-    quick = "quick"
-    standard = "standard"
-    thorough = "thorough"
+_PATH = click.Path(readable=False, path_type=Path)  # the jobs check paths, and name the remedy
 
 
-class Depth(StrEnum):
-    fit = "fit"
-    quick = "quick"
-    deep = "deep"
+def option(names: str, metavar: str, text: str, kind: Any = _PATH, **details: Any) -> click.Option:
+    """An option that takes a value, by default a path."""
+    return click.Option(names.split(), type=kind, metavar=metavar, help=text, show_default=True, **details)
 
 
-Model = Annotated[Path, Argument(metavar="MODEL", help="A PDB or mmCIF file.")]
-Map = Annotated[Path | None, Argument(metavar="MAP", help="An MRC or CCP4 map. Optional with --half-maps.")]
-Resolution = Annotated[
-    float | None, Option("--resolution", "-r", metavar="Å", help="The map's resolution. Optional with --half-maps.")
-]
-Out = Annotated[Path, Option("--out", "-o", metavar="FILE", help="The model to write, ending in .cif or .pdb.")]
-TestMap = Annotated[Path | None, Option(metavar="MAP", help="An independent map, used only to score the result.")]
-HalfMaps = Annotated[
-    tuple[Path, Path] | None, Option(metavar="A B", help="Work against half map A, and score against B.")
-]
-VoxelSize = Annotated[float | None, Option(metavar="Å", help="Override the voxel size of every map.")]
-Sequence = Annotated[Path | None, Option(metavar="FASTA", help="The target's sequences, to thread and complete.")]
-Alignment = Annotated[Path | None, Option(metavar="FASTA", help="Your own alignment of the model with the target.")]
-Symmetry = Annotated[
-    str | None,
-    Option(
-        metavar="GROUP", help="C4, D7, T, O, I or helical:TWIST,RISE[,Cn]; auto finds it in the map, model in MODEL."
-    ),
-]
-UnitOnly = Annotated[bool, Option("--unit-only", help="With symmetry, write one unit and its operators.")]
-Select = Annotated[str | None, Option(metavar="RESIDUES", help="Change only these, such as A:12-40,B.")]
-Freeze = Annotated[str | None, Option(metavar="RESIDUES", help="Leave these as they are.")]
-Pae = Annotated[Path | None, Option(metavar="FILE", help="A predictor's aligned errors, to find domains.")]
-Restraints = Annotated[list[Path] | None, Option(metavar="CIF", help="A ligand's dictionary. May be repeated.")]
-ExcludeFragments = Annotated[Path | None, Option(metavar="FILE", help="PDB ids that may not supply fragments.")]
-EffortOption = Annotated[Effort, Option(help="How long to search.")]
-Seed = Annotated[int, Option(metavar="N", help="A seed gives the same model on any number of threads.")]
-Threads = Annotated[int | None, Option(metavar="N", help="Cores to use. By default, all.")]
-Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Send the work to this Dask scheduler.")]
-Json = Annotated[Path | None, Option(metavar="FILE", help="Write scores for the model and each residue.")]
-Ensemble = Annotated[Path | None, Option(metavar="FOLDER", help="Write the runners-up here, best first.")]
+def choice(name: str, choices: tuple[str, ...], default: str, text: str) -> click.Option:
+    return click.Option([name], type=click.Choice(choices), default=default, help=text, show_default=True)
+
+
+def flag(name: str, text: str) -> click.Option:
+    return click.Option([name], is_flag=True, help=text)
+
+
+MODEL_AND_MAP = (click.Argument(["model"], type=_PATH), click.Argument(["map"], type=_PATH, required=False))
+MODELS = click.Argument(["models"], type=_PATH, nargs=-1, required=True, metavar="MODEL...")
+ABOUT_FILES = "MODEL is a PDB or mmCIF file. MAP is an MRC or CCP4 map, and optional with --half-maps."
+
+MAPS = (
+    option("--resolution -r", "Å", "The map's resolution. Optional with --half-maps.", float),
+    option("--test-map", "MAP", "An independent map, used only to score the result."),
+    option("--half-maps", "A B", "Work against half map A, and score against B.", nargs=2),
+    option("--voxel-size", "Å", "Override the voxel size of every map.", float),
+)
+
+SEQUENCE = option("--sequence", "FASTA", "The target's sequences, to thread and complete.")
+TARGET = (SEQUENCE, option("--alignment", "FASTA", "Your own alignment of the model with the target."))
+SYMMETRY = option(
+    "--symmetry", "GROUP", "C4, D7, T, O, I or helical:TWIST,RISE[,Cn]; auto finds it in the map, model in MODEL.", str
+)
+ASSEMBLY = (SYMMETRY, flag("--unit-only", "With symmetry, write one unit and its operators."))
+PARTS = (
+    option("--select", "RESIDUES", "Change only these, such as A:12-40,B.", str),
+    option("--freeze", "RESIDUES", "Leave these as they are.", str),
+)
+RESTRAINTS = option("--restraints", "CIF", "A ligand's dictionary. May be repeated.", multiple=True)
+
+EFFORT = choice("--effort", ("quick", "standard", "thorough"), "standard", "How long to search.")
+SEARCH = (
+    RESTRAINTS,
+    option("--exclude-fragments", "FILE", "PDB ids that may not supply fragments."),
+    EFFORT,
+    option("--seed", "N", "A seed gives the same model on any number of threads.", int, default=0),
+)
+THREADS = option("--threads", "N", "Cores to use. By default, all.", int)
+SCHEDULER = option("--scheduler", "ADDRESS", "Send the work to this Dask scheduler.", str)
+
+OUT = option("--out -o", "FILE", "The model to write, ending in .cif or .pdb.", required=True)
+ENSEMBLE = option("--ensemble", "FOLDER", "Write the runners-up here, best first.")
+JSON = option("--json", "FILE", "Write scores for the model and each residue.")
