@@ -110,6 +110,7 @@ def through_window(session: Session, feature: str, job: str, start: str, options
         document.reset()
         act(partial(choose, "open", "project.cryomend"), clock=feature == "load")
     if "json" in options:
+        assert document.scores.deep == (feature == "triage")
         pickle.loads(document.scores.sealed).save_json(options["json"])
     else:
         cryomend.write_model(document.model, options["out"])

@@ -35,11 +35,9 @@ class Background(QObject):
         self._waiting[object() if key is None else key] = _Request(work, deliver)
         self._start_next()
 
-    def close(self, finish: bool = False) -> None:
-        """Waits for the request in hand, which may be writing a file. The rest are dropped, unless `finish`."""
+    def close(self) -> None:
+        """Waits for the request in hand, which may be writing a file. The rest are dropped."""
         self._closed = True
-        for request in self._waiting.values() if finish else ():
-            self._thread.submit(request.work)
         self._waiting.clear()
         self._thread.shutdown()
 
@@ -62,7 +60,7 @@ class Background(QObject):
             self._start_next()
 
 
-def single_shot(parent: QObject, milliseconds: int, slot: Callable[[], None]) -> QTimer:
+def single_shot(parent: QObject, milliseconds: int, slot: Callable[[], object]) -> QTimer:
     """A timer that calls `slot` once, that long after it was last started."""
     timer = QTimer(parent)
     timer.setSingleShot(True)

@@ -45,6 +45,11 @@ class Exports(QObject):
         self.background.failed.connect(notices.fail)
         self._document, self._view, self._maps = document, view, maps
         self._dialogs, self._notices, self._worker = dialogs, notices, worker
+        self._with_the_worker = 0
+
+    @property
+    def idle(self) -> bool:
+        return self.background.idle and not self._with_the_worker
 
     def model(self, model: Model | None = None) -> None:
         state = self._document.state
@@ -111,8 +116,14 @@ class Exports(QObject):
         self.background.run(write, partial(self._written, path))
 
     def _in_worker(self, path: Path, function: Callable, *arguments: object) -> None:
+        def ended(report: Callable, outcome: object) -> None:
+            self._with_the_worker -= 1
+            report(outcome)
+
+        self._with_the_worker += 1
         self._notices.hinted.emit(f"Writing {path.name}…")
-        self._worker.submit(Task(function, arguments, partial(self._written, path), self._notices.fail))
+        done, failed = partial(ended, partial(self._written, path)), partial(ended, self._notices.fail)
+        self._worker.submit(Task(function, arguments, done, failed))
 
     def _written(self, path: Path, notes: tuple[str, ...] | None) -> None:
         self._notices.hinted.emit("")

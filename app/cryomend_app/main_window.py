@@ -13,9 +13,10 @@ from PyQt6.QtWidgets import QApplication, QMainWindow, QMenu, QPlainTextEdit, QS
 
 from cryomend.errors import CryomendError
 from cryomend_app import menus
+from cryomend_app.background import single_shot
 from cryomend_app.commands import Commands
 from cryomend_app.document.document import Document
-from cryomend_app.document.settings import parse_length, parse_resolution
+from cryomend_app.document.settings import VOXEL_RANGE, parse_length, parse_resolution
 from cryomend_app.exports import MODEL_FILTERS, Exports
 from cryomend_app.file_dialogs import FileDialogs
 from cryomend_app.maps import Maps
@@ -39,7 +40,7 @@ from cryomend_app.project_files import ProjectFiles
 from cryomend_app.scene.pointer import HABITS, Pointer
 from cryomend_app.scene.view import View
 from cryomend_app.theme import THEMES, apply_theme, style_sheet
-from cryomend_app.work import tasks
+from cryomend_app.work import warm_up
 from cryomend_app.work.computed_maps import ComputedMaps
 from cryomend_app.work.job_queue import JobQueue
 from cryomend_app.work.repairs import Repairs
@@ -58,6 +59,7 @@ class MainWindow(QMainWindow):
         apply_theme(self.theme)
         self.setStyleSheet(style_sheet(self.theme))
         self.setAcceptDrops(True)
+        self._close_again = single_shot(self, 100, self.close)
         self._make_services()
         menus.build_menus(self)
         self._make_panels()
@@ -157,7 +159,7 @@ class MainWindow(QMainWindow):
     @property
     def idle(self) -> bool:
         """Whether nothing is being read, written, computed or drawn."""
-        threads = (self.opener.background, self.exports.background, self.view)
+        threads = (self.opener.background, self.exports, self.view)
         return all(part.idle for part in (*threads, self.jobs.worker, self.scoring.worker, self.repairs.worker))
 
     def set_theme(self, name: str) -> None:
@@ -176,9 +178,9 @@ class MainWindow(QMainWindow):
 
     def warm_up(self) -> None:
         """Start the workers while the user is still choosing files or looking."""
-        self.repairs.warm_up()
-        for worker in (self.scoring.worker, self.jobs.worker):
-            worker.submit(Task(tasks.import_engine))
+        self.scoring.worker.submit(Task(warm_up.for_scoring))
+        self.repairs.worker.submit(Task(warm_up.for_repairs))
+        self.jobs.worker.submit(Task(warm_up.for_jobs, gives_way=True))
 
     def apply_suggestion(self) -> None:
         if (kind := self.repairs.suggestion()) == "refine":
@@ -212,7 +214,7 @@ class MainWindow(QMainWindow):
     def _ask_voxel_size_for(self, why: str, paths: list[Path]) -> None:
         def apply(text: str) -> None:
             if text or not paths:
-                self.opener.set_voxel_size(parse_length(text, "voxel size", 0.01, 1000) if text else None, paths)
+                self.opener.set_voxel_size(parse_length(text, "voxel size", *VOXEL_RANGE) if text else None, paths)
 
         size = self.document.state.voxel_size
         self._ask(
@@ -271,6 +273,11 @@ class MainWindow(QMainWindow):
             event.accept()
 
     def closeEvent(self, event: QCloseEvent | None) -> None:
+        """Waits for any file that is being exported."""
+        if event and not self.exports.idle:
+            self._close_again.start()
+            event.ignore()
+            return
         if event and not self.files.may_close():
             event.ignore()
             return
@@ -279,8 +286,8 @@ class MainWindow(QMainWindow):
         self.shut_down()
 
     def shut_down(self) -> None:
-        self.exports.background.close(finish=True)
-        for part in (self.opener.background, self.files.autosave, self.jobs.worker, self.repairs.worker, self.scoring):
+        threads = (self.opener.background, self.exports.background, self.files.autosave)
+        for part in (*threads, self.jobs.worker, self.repairs.worker, self.scoring):
             part.close()
         self.view.shut_down()
 

@@ -7,12 +7,12 @@ from dataclasses import replace
 from PyQt6.QtCore import QObject, pyqtSignal
 
 from cryomend_app.document.document import Document
-from cryomend_app.document.open_map import ROLE_NAMES, OpenMap, Role
+from cryomend_app.document.open_map import RIVALS, ROLE_NAMES, OpenMap, Role
 from cryomend_app.document.settings import RADIUS_RANGE, MapStyle
 from cryomend_app.notices import Notices
+from cryomend_app.scene.colours import MISSING
 
 COLOURS = ("#9dbbe0", "#d9b36c", "#b79ad9", "#6fc2b5", "#d98f9f", "#a9b3bf")
-DIFFERENCE_COLOUR = "#2fbf71"
 LEVEL_STEP = 0.06
 """Of the level's height over the mean, so that a step looks the same whatever the map's scale and box."""
 
@@ -69,11 +69,8 @@ class Maps(QObject):
         maps = self._document.state.maps
         chosen = next((each for each in maps if each.key == key), None) if key else self.current
         if chosen and chosen.role != role:
-            rivals = {"test": ("test", "half2"), "half2": ("test", "half2"), "view": (), "difference": ()}.get(
-                role, (role,)
-            )
             maps = tuple(
-                replace(each, role=role if each is chosen else "view" if each.role in rivals else each.role)
+                replace(each, role=role if each is chosen else "view" if each.role in RIVALS[role] else each.role)
                 for each in maps
             )
             self._document.edit(f"Use {chosen.name} as: {ROLE_NAMES[role]}", maps=maps)
@@ -84,5 +81,5 @@ class Maps(QObject):
     def add_style(self, added: OpenMap, level: float, visible: bool) -> None:
         """Every map needs a style before it joins the state. Styles outlive their maps, for undo."""
         styles = self._document.look.maps
-        colour = DIFFERENCE_COLOUR if added.role == "difference" else COLOURS[len(styles) % len(COLOURS)]
+        colour = MISSING if added.role == "difference" else COLOURS[len(styles) % len(COLOURS)]
         self._document.set_look(maps={added.key: MapStyle(level, colour, visible)} | styles)

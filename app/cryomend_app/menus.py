@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from PyQt6.QtCore import QSize, Qt
 from PyQt6.QtWidgets import QMenu, QSizePolicy, QToolBar, QToolButton, QWidget
 
+from cryomend_app.document.edits import delete_selection, mark_selection
 from cryomend_app.panels import dialogs
 from cryomend_app.panels.widgets import choose, chooser, label, literal
 from cryomend_app.scene.colours import COLOURING_NAMES
@@ -246,7 +247,7 @@ def _go(window: MainWindow, menu: QMenu) -> None:
         window.repairs.reject()
         go.step_problem(step)
 
-    def open_page(page: str) -> None:
+    def open_page(page: str) -> None:  # the menus are built before the workspace
         window.workspace.open_page(page)
 
     add("next problem", "&Next segment to inspect", partial(step_problem, 1), "N")
@@ -294,10 +295,16 @@ def _map(window: MainWindow, menu: QMenu) -> None:
 def _repair(window: MainWindow, menu: QMenu) -> None:
     document, repairs = window.document, window.repairs
     add = partial(window.commands.add, menu, enabled=lambda: document.selection.any())
+    mark = partial(mark_selection, document)
+
+    def delete() -> None:
+        delete_selection(document)
+        window.notices.hinted.emit(f"{document.undo_label}: Undo brings it back")
+
     add("suggested", "&Apply the suggested repair", window.apply_suggestion, "A")
     for kind, repair in REPAIRS.items():
         add(kind, repair.title, partial(repairs.ask, kind), repair.key, purpose=repair.purpose)
-    add("delete", "&Delete residues", repairs.delete, "Del", "Backspace", purpose="Delete the selected residues")
+    add("delete", "&Delete residues", delete, "Del", "Backspace", purpose="Delete the selected residues")
     add("pull", "&Pull atoms", window.toggle_pulling, "P", purpose="Drag atoms through the map. Ctrl+drag always does",
         enabled=lambda: document.model, checked=lambda: window.pointer.pull_mode, picture="pull")  # fmt: skip
     menu.addSeparator()
@@ -308,11 +315,11 @@ def _repair(window: MainWindow, menu: QMenu) -> None:
     offered("accept", "Acc&ept", repairs.accept, "Return", "Enter")
     add("reject", "Re&ject, or dismiss messages", window.escape, "Esc", enabled=None)
     menu.addSeparator()
-    add("mark", "Mark as &checked", repairs.mark, "C", purpose="Take a segment off the list, or put it back")
+    add("mark", "Mark as &checked", mark, "C", purpose="Take a segment off the list, or put it back")
     add(
         "note",
         "Mark &with a note…",
-        lambda: dialogs.ask_note(window, document, repairs.mark),
+        lambda: dialogs.ask_note(window, document, mark),
         "Shift+C",
         enabled=lambda: document.segment,
     )

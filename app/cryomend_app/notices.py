@@ -4,11 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from traceback import format_exception
 
 from PyQt6.QtCore import QObject, pyqtSignal
 
-from cryomend.errors import CryomendError
 from cryomend_app.work.server import Failure
 
 # The core's messages name options of the command line.
@@ -43,10 +41,5 @@ class Notices(QObject):
         self.logged.emit(f"{text}\n{details}".strip())
 
     def fail(self, cause: Failure | BaseException) -> None:
-        if isinstance(cause, Failure):
-            self.tell(cause.message, error=True, details=cause.details)
-        elif isinstance(cause, CryomendError):
-            self.tell(str(cause), error=True)
-        else:
-            details = "".join(format_exception(cause))
-            self.tell(f"Something went wrong inside cryomend: {cause!r}", error=True, details=details)
+        failure = cause if isinstance(cause, Failure) else Failure.of(cause)
+        self.tell(failure.message, error=True, details=failure.details)

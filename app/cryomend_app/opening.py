@@ -11,11 +11,11 @@ from PyQt6.QtCore import QObject, pyqtSignal
 from cryomend.maps.mrc import UnknownVoxelSize, read_map
 from cryomend_app.background import Background
 from cryomend_app.document.document import Document, Result
-from cryomend_app.document.open_map import Contents, OpenMap
+from cryomend_app.document.open_map import RIVALS, Contents, OpenMap
 from cryomend_app.document.settings import RESOLUTION_RANGE, Options
 from cryomend_app.maps import Maps
 from cryomend_app.notices import Notices
-from cryomend_app.reading import Opened, read_files
+from cryomend_app.reading import Opened, is_mask, read_files
 from cryomend_app.work import tasks
 from cryomend_app.work.worker import Task, Worker
 
@@ -99,11 +99,7 @@ class Opener(QObject):
         if found.notes:
             self._notices.tell(" ".join(found.notes))
         for each in found.maps:
-            if (
-                each.role == "view"
-                and each.key not in {old.key for old in state.maps}
-                and "mask" not in each.name.lower()
-            ):
+            if each.role == "view" and each.key not in {old.key for old in state.maps} and not is_mask(each.name):
                 self._offer_roles(each)
         unsized = [(path, error) for path, error in found.errors if isinstance(error, UnknownVoxelSize)]
         if unsized:
@@ -118,7 +114,7 @@ class Opener(QObject):
         for added in sorted(found.maps, key=lambda each: each.role != "main"):
             styles = self._document.look.maps
             visible = added.role in ("main", "view") or not any(styles[key].visible for key in maps)
-            rivals = {"half1": ("half1",), "half2": ("half2", "test")}.get(added.role, ())
+            rivals = RIVALS[added.role] if added.role in ("half1", "half2") else ()
             maps = {key: replace(old, role="view") if old.role in rivals else old for key, old in maps.items()}
             self._maps.add_style(
                 added, found.levels[added.key], visible and not (added.role == "view" and len(found.maps) > 1)

@@ -31,6 +31,10 @@ class Preferences:
         return int(text) or None if text.isdecimal() else None
 
     @property
+    def searches_when_idle(self) -> bool:
+        return self.text("deep", "yes") == "yes"
+
+    @property
     def recent(self) -> list[Path]:
         return [Path(path) for path in self._stored.value("recent", [], list) if Path(path).is_file()]
 

@@ -27,27 +27,20 @@ from cryomend.model.archive import model_from_arrays, model_to_arrays
 from cryomend.model.model import Model
 from cryomend_app.document.document import Mark, Result, State
 from cryomend_app.document.open_map import Contents, OpenMap, Role, fingerprint
-from cryomend_app.document.settings import Look, Options, Vector, Viewpoint
+from cryomend_app.document.settings import FILE_OPTIONS, VOXEL_RANGE, Look, Options, Vector, Viewpoint
 
 SUFFIX = ".cryomend"
 VERSION = 1
 MOST_BYTES = 8 << 30
 MOST_JSON_BYTES = 16 << 20
 _INDEX = "project.json"
-_FILE_OPTIONS = ("sequence", "alignment", "pae", "exclude_fragments")
 # What zipfile, numpy's header parser and msgspec raise on damaged input.
-_DAMAGE: tuple[type[Exception], ...] = (
-    zipfile.BadZipFile,
-    zlib.error,
-    lzma.LZMAError,
-    RuntimeError,
-    EOFError,
-    OSError,
-    LookupError,
-)
-_DAMAGE += (tokenize.TokenError, SyntaxError, TypeError, ValueError, msgspec.DecodeError)
+_DAMAGE = (
+    zipfile.BadZipFile, zlib.error, lzma.LZMAError, RuntimeError, EOFError, OSError, LookupError,
+    tokenize.TokenError, SyntaxError, TypeError, ValueError, msgspec.DecodeError,
+)  # fmt: skip
 _Index = Annotated[int, msgspec.Meta(ge=0)]
-_Spacing = Annotated[float, msgspec.Meta(ge=0.01, le=1000)]
+_Spacing = Annotated[float, msgspec.Meta(ge=VOXEL_RANGE[0], le=VOXEL_RANGE[1])]
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,7 +105,7 @@ def save_project(project: Project, path: Path) -> None:
             density = each.contents.density
             maps[-1].grid, arrays[f"maps/{index}"] = (density.voxel.tolist(), density.origin.tolist()), density.values
     files = [state.model_path, *(each.path for each in state.maps), *options.restraints]
-    files += [getattr(options, name) for name in _FILE_OPTIONS]
+    files += [getattr(options, name) for name in FILE_OPTIONS]
     stored = _Stored(
         cryomend_project=VERSION,
         model=number.get(state.model),
@@ -188,7 +181,7 @@ def _load(archive: zipfile.ZipFile, path: Path) -> Project:
             found = OpenMap(each.name, each.role, None, Contents.of(_stored_map(archive, index, each)), key=each.key)
         maps.append(found)
     model_path = Path(located(stored.model_file)) if stored.model_file else None
-    files = {name: located(getattr(stored.options, name)) for name in _FILE_OPTIONS}
+    files = {name: located(getattr(stored.options, name)) for name in FILE_OPTIONS}
     return Project(
         State(
             models.get(stored.model),

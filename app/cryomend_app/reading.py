@@ -13,7 +13,8 @@ from cryomend.model.fasta import read_fasta
 from cryomend.model.io import read_model
 from cryomend.model.model import Model
 from cryomend_app.document.document import State
-from cryomend_app.document.open_map import Contents, OpenMap, Role, fingerprint, first_level
+from cryomend_app.document.first_level import first_level
+from cryomend_app.document.open_map import Contents, OpenMap, Role, fingerprint
 
 SEQUENCE_SUFFIXES = (".fasta", ".fa", ".faa", ".fas", ".seq")
 PAE_SUFFIXES = (".json", ".npz")
@@ -46,6 +47,11 @@ def other_half(path: Path) -> tuple[Role, Path] | None:
     match = matches[-1]
     name = path.name[: match.start(1)] + _OTHER_HALF[match[1]] + path.name[match.end(1) :]
     return "half1" if match[1] in "1aA" else "half2", path.with_name(name)
+
+
+def is_mask(name: str) -> bool:
+    """As mask.mrc is, and postprocess_masked.mrc is not."""
+    return "mask" in re.split(r"[^a-z]+", name.lower())
 
 
 def read_files(paths: list[Path], state: State) -> Opened:
@@ -116,7 +122,7 @@ def _read_map_file(path: Path, state: State, model: Model | None, found: Opened)
     opened = OpenMap(path.name, "view", path, contents, mark)
     if same:
         opened = replace(opened, role=same.role, key=same.key)
-    elif not other_half(path) and "mask" not in re.split(r"[^a-z]+", path.name.lower()):
+    elif not other_half(path) and not is_mask(path.name):
         taken = any(each.role == "main" and each.contents for each in (*state.maps, *found.maps))
         opened = replace(opened, role="view" if taken else "main")
     found.maps.append(opened)

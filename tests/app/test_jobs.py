@@ -144,6 +144,27 @@ def test_the_register_test_ranks_the_right_register_first(user, files, protein, 
     assert errors(user.document.model, protein).max() < 1.2 and len(user.document.results) >= 4
 
 
+@pytest.mark.parametrize("scale", [1, 0], ids=["pLDDT", "zeros"])
+def test_the_window_scores_a_model_with_no_b_factors_as_python_does(user, files, protein, plddt, resolution, scale):
+    write_model(replace(protein, b=scale * plddt), files.model)
+    user.open(files.model, files.map, resolution=resolution)
+    user.menu("Map", "Model's own map")
+    user.settle()
+    expected = cryomend.validate(files.model, files.map, resolution, depth="quick", maps=files.map.parent / "maps")
+    assert user.document.scores.figures["cc_mask"] == pytest.approx(expected.cc_mask, abs=1e-4)
+    assert user.document.scores.tracks["error"] == pytest.approx(expected.error_probability, abs=1e-3)
+    calculated = cryomend.read_map(files.map.parent / "maps" / "model.mrc").values
+    assert np.allclose(user.window.maps.current.contents.density.values, calculated, atol=1e-4)
+
+
+def test_a_model_that_has_seen_the_test_map_is_not_validated_as_if_it_had_not(user, files, resolution):
+    user.open(files.model, files.half_a, resolution=resolution)
+    user.document.edit("Refine against the full map", saw_test_map=True)
+    user.press("Ctrl+T")
+    user.settle()
+    assert user.heard("to inspect. No longer cross-validated") and user.document.scores.deep
+
+
 def test_many_starts_are_refined_into_the_results(ready, bent, protein):
     user, start = ready, ready.document.model
     user.answer(bent)

@@ -2,11 +2,11 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from scipy.spatial import cKDTree
+from scipy.spatial import KDTree
 
 from cryomend.maps.density_map import DensityMap
 from cryomend.model.io import read_model
-from cryomend_app.document.open_map import binned
+from cryomend_app.document.binning import binned
 from cryomend_app.scene.cartoon import ARROW_HALF_WIDTH, HELIX, LOOP, NUCLEIC, STRAND, Trace, cartoon_mesh
 from cryomend_app.scene.draw_maps import contour_in_sphere
 from cryomend_app.scene.sticks import drawn_bonds, stick_mesh
@@ -68,7 +68,7 @@ def test_a_cartoon_has_helices_arrows_and_loops_along_the_backbone(protein):
 def test_no_ribbon_or_stick_crosses_a_gap(protein):
     cut = protein.keep_residues((np.arange(protein.residue_count) < 8) | (np.arange(protein.residue_count) > 14))
     mesh = cartoon_mesh(cut, Trace.of(cut), (8, 12))
-    assert cKDTree(cut.xyz[cut.atoms_named("CA")]).query(mesh.points)[0].max() < 3.2
+    assert KDTree(cut.xyz[cut.atoms_named("CA")]).query(mesh.points)[0].max() < 3.2
     residues = cut.residue_of_atom[drawn_bonds(cut, np.arange(cut.atom_count))]
     assert [7, 8] not in residues.tolist() and [6, 7] in residues.tolist()
 
@@ -99,4 +99,4 @@ def test_nucleic_acids_have_a_plate_on_each_base(public_files):
     trace = Trace.of(model)
     bases = model.atoms_named("C5")[model.residue_of_atom[trace.atoms[trace.shape == NUCLEIC]]]
     assert len(bases) > 40
-    assert cKDTree(cartoon_mesh(model, trace, (4, 8)).points).query(model.xyz[bases])[0].max() < 0.5
+    assert KDTree(cartoon_mesh(model, trace, (4, 8)).points).query(model.xyz[bases])[0].max() < 0.5

@@ -79,12 +79,15 @@ def test_one_map_under_both_names_is_refused(user, files):
 
 def test_a_second_map_is_offered_as_a_test_map(user, files, tmp_path, resolution):
     user.open(files.model, files.map, resolution=resolution)
-    user.drop(shutil.copy(files.half_b, tmp_path / "other.mrc"))
+    user.drop(shutil.copy(files.half_a, tmp_path / "mask.mrc"))
+    assert not user.heard("only on view")
+    user.press("Ctrl+Z")
+    user.drop(shutil.copy(files.half_b, tmp_path / "unmasked.mrc"))
     user.click(user.button("Use as test map"))
     user.settle()
     assert "free" in user.document.scores.curves
     user.choose(user.window.contents.role, "Refine against")
-    assert roles(user) == {"map.mrc": "view", "other.mrc": "main"}
+    assert roles(user) == {"map.mrc": "view", "unmasked.mrc": "main"}
 
 
 def test_bad_files_get_plain_messages_and_the_work_stays(user, files, tmp_path):

@@ -95,6 +95,17 @@ def test_quitting_asks_first_and_the_layout_is_remembered(user, new_user, files,
     assert not again.window.isVisible()
 
 
+def test_quitting_waits_for_a_report_that_is_being_written(user, new_user, files, resolution, tmp_path):
+    other = new_user(tmp_path)
+    other.open(files.model, files.map, resolution=resolution)
+    other.answer(tmp_path / "report.html")
+    for command in [*["sharpened map"] * 40, "report"]:  # the maps keep the worker from it for a while
+        other.window.commands[command].trigger()
+    other.window.close()
+    other.wait(lambda: not other.window.isVisible())
+    assert "</html>" in (tmp_path / "report.html").read_text(encoding="utf-8")
+
+
 def test_autosave_recovers_from_a_kill(user, files, protein, tmp_path):
     """The real entry point runs in a process of its own, which is killed after an edit."""
     script = tmp_path / "doomed.py"
@@ -111,7 +122,7 @@ def test_autosave_recovers_from_a_kill(user, files, protein, tmp_path):
             main = next(each for each in QApplication.topLevelWidgets() if isinstance(each, QMainWindow))
             if main.document.model and not main.document.modified:
                 main.document.select_range(0, 9)
-                main.repairs.delete()
+                main.commands["delete"].trigger()
             if main.document.modified and main.files.autosave.idle:
                 print("edited", flush=True)
             else:

@@ -6,8 +6,9 @@ from PyQt6.QtCore import QPointF, Qt
 from PyQt6.QtGui import QImage
 from PyQt6.QtWidgets import QTextBrowser
 
+from cryomend.maps.mrc import write_map
 from cryomend.model.io import write_model
-from cryomend_app.scene.draw_maps import MISSING, SURPLUS
+from cryomend_app.scene.colours import MISSING, SURPLUS
 
 SHIFT, CONTROL = Qt.KeyboardModifier.ShiftModifier, Qt.KeyboardModifier.ControlModifier
 
@@ -156,6 +157,35 @@ def test_the_difference_map_has_two_colours_and_follows_edits(user, files, bent,
     user.settle()
     after = user.window.maps.current.contents
     assert after.density.values.max() > 2 and after is not before
+
+
+def test_the_difference_map_follows_the_map_that_is_refined_against(user, files, half_maps, resolution, tmp_path):
+    write_map(half_maps[0], tmp_path / "other.mrc")
+    user.open(files.model, files.map, tmp_path / "other.mrc", resolution=resolution)
+    user.press("D")
+    user.settle()
+    before = user.document.state.map_for("difference").contents.density.values
+    user.click(user.button("Refine against it"))
+    user.settle()
+    assert not np.array_equal(user.document.state.map_for("difference").contents.density.values, before)
+
+
+def test_a_computed_map_is_not_added_to_other_work_that_was_opened_meanwhile(user, files, resolution):
+    user.open(files.model, files.map, resolution=resolution)
+    without_maps = replace(user.document.state, maps=())
+    user.window.commands["sharpened map"].trigger()
+    user.document.reset(without_maps)
+    user.settle()
+    assert not user.document.state.maps
+
+
+def test_a_closed_map_leaves_no_layer_behind(user, files):
+    counts = set()
+    for _ in range(2):
+        user.drop(files.map)
+        counts.add(len(user.view.stage.layers))
+        user.press("Ctrl+W")
+    assert len(counts) == 1
 
 
 def test_an_image_is_saved_larger_than_the_screen(user, files, tmp_path):

@@ -13,9 +13,10 @@ from cryomend.model.model import Model
 from cryomend_app.document.open_map import Contents, OpenMap, Role
 from cryomend_app.document.residues import carried, counterparts, residue_indices, runs
 from cryomend_app.document.scores import Problem, Scores
-from cryomend_app.document.settings import Look, Options
+from cryomend_app.document.settings import FILE_OPTIONS, Look, Options
 
-MOSTLY_WRONG = 0.3
+MOSTLY_WRONG, FEW_RESIDUES = 0.3, 40
+"""By judgement: flags on more than this share of the model, and on more than a few residues, call for a refinement."""
 
 
 @dataclass(frozen=True)
@@ -118,7 +119,7 @@ class Document(QObject):
     @property
     def input_files(self) -> list[Path]:
         options = self.options
-        named = (options.sequence, options.alignment, options.pae, options.exclude_fragments, *options.restraints)
+        named = (*(getattr(options, name) for name in FILE_OPTIONS), *options.restraints)
         return [
             Path(file) for file in (self.state.model_path, *(each.path for each in self.state.maps), *named) if file
         ]
@@ -266,4 +267,4 @@ class Document(QObject):
 
     def mostly_wrong(self) -> bool:
         """Whether there is too much to repair by hand, or to outline."""
-        return self.flagged().sum() > max(MOSTLY_WRONG * len(self.selection), 40)
+        return self.flagged().sum() > max(MOSTLY_WRONG * len(self.selection), FEW_RESIDUES)

@@ -12,6 +12,7 @@ import numpy as np
 
 from cryomend.maps.density_map import DensityMap, check_finite
 from cryomend.model.model import Model
+from cryomend_app.document.binning import for_overview, sampled_values
 
 Role = Literal["main", "half1", "half2", "test", "view", "difference"]
 ROLE_NAMES: dict[Role, str] = {
@@ -22,9 +23,15 @@ ROLE_NAMES: dict[Role, str] = {
     "view": "View only",
     "difference": "Difference",
 }
-OVERVIEW_VOXELS = 204**3
-ENCLOSED_VOLUME = 5.0
-"""Cubic ångströms for each atom inside the first contour: about a third of a protein's, at which side chains show."""
+RIVALS: dict[Role, tuple[Role, ...]] = {
+    "main": ("main",),
+    "half1": ("half1",),
+    "half2": ("half2", "test"),
+    "test": ("half2", "test"),
+    "view": (),
+    "difference": (),
+}
+"""The roles that other maps give up when one takes this role."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +49,7 @@ class Contents:
 
     @staticmethod
     def of(density: DensityMap) -> Contents:
-        sample, overview = _sample(density), for_overview(density)
+        sample, overview = sampled_values(density), for_overview(density)
         for values in (overview.values, sample):  # the reader leaves a large map on the disk, unchecked
             check_finite(values, density.name)
         counts, edges = np.histogram(sample, 160)
@@ -76,66 +83,3 @@ def fingerprint(density: DensityMap) -> str:
     step = 1 + max(density.values.shape) // 32
     values = density.values[::step, ::step, ::step].astype("<f4")
     return hashlib.sha256(repr(density.values.shape).encode() + values.tobytes()).hexdigest()[:16]
-
-
-def for_overview(density: DensityMap) -> DensityMap:
-    return binned(density, int(np.ceil((density.values.size / OVERVIEW_VOXELS) ** (1 / 3))))
-
-
-def binned(density: DensityMap, factor: int) -> DensityMap:
-    """The means of cubes of `factor` voxels a side, made a slice at a time: the map may be larger than memory."""
-    if factor <= 1:
-        return density
-    order = np.argsort(np.abs(density.values.strides))[::-1]
-    stored = density.values.transpose(order)
-    shape = np.array(stored.shape) // factor
-    means = np.empty(shape, np.float32)
-    for index in range(shape[0]):
-        slab = stored[index * factor : (index + 1) * factor, : shape[1] * factor, : shape[2] * factor]
-        plane = slab.sum(axis=0, dtype=np.float32)
-        rows = np.add.reduce([plane[offset::factor] for offset in range(factor)])
-        means[index] = np.add.reduce([rows[:, offset::factor] for offset in range(factor)]) / factor**3
-    origin = density.origin + density.voxel * (factor - 1) / 2
-    return replace(density, values=means.transpose(np.argsort(order)), voxel=density.voxel * factor, origin=origin)
-
-
-def matching_level(density: DensityMap, level: float, coarse: DensityMap) -> float:
-    """The level of a binned copy that encloses as much as `level` does in `density`: binning lowers the peaks."""
-    if coarse is density or not 0 < (below := (_sample(density) <= level).mean()) < 1:
-        return level
-    return float(np.quantile(_sample(coarse), below))
-
-
-def first_level(contents: Contents, role: Role, model: Model | None) -> float:
-    """A contour level at which the molecule shows and the noise does not."""
-    if role == "difference":
-        values = _sample(contents.density)
-        return 3.5 * float(values[values != 0].std()) if values.any() else 1.0
-    if model is not None:
-        level = _level_enclosing(contents.density, model.xyz[model.element != "H"])
-        if level is not None and level > contents.mean + 0.5 * contents.sigma:
-            return level
-    values = _sample(contents.density)
-    median, top = np.percentile(values, [50, 99.9])
-    noise = 1.4826 * np.median(np.abs(values - median))
-    return float(min(median + max(4 * noise, 0.4 * (top - median)), top))
-
-
-def _level_enclosing(density: DensityMap, xyz: np.ndarray) -> float | None:
-    """The level that encloses ENCLOSED_VOLUME for each atom, of the space within a few ångströms of the atoms."""
-    if not len(xyz):
-        return None
-    cell, random = 5.0, np.random.default_rng(0)
-    cells = np.unique(np.floor(xyz / cell).astype(np.int32).view("V12")).view(np.int32).reshape(-1, 3)
-    points = (cells[random.integers(len(cells), size=40_000)] + random.random((40_000, 3))) * cell
-    voxels = np.round((points - density.origin) / density.voxel).astype(int)
-    inside = ((voxels >= 0) & (voxels < density.values.shape)).all(axis=1)
-    if inside.mean() < 0.5:
-        return None
-    share = min(0.5, ENCLOSED_VOLUME * len(xyz) / (len(cells) * cell**3))
-    return float(np.quantile(density.values[tuple(voxels[inside].T)].astype(np.float32), 1 - share))
-
-
-def _sample(density: DensityMap) -> np.ndarray:
-    step = max(1, round((density.values.size / 1e6) ** (1 / 3)))
-    return density.values[::step, ::step, ::step].astype(np.float32).ravel(order="K")

@@ -7,6 +7,7 @@ from functools import lru_cache
 import numpy as np
 
 from cryomend.model.model import Model
+from cryomend.refinement.runs import runs_of
 
 WATERS = ("HOH", "WAT", "DOD")
 
@@ -57,9 +58,7 @@ def movement(before: Model, after: Model) -> np.ndarray:
 
 def runs(model: Model, mask: np.ndarray) -> list[tuple[int, int]]:
     """The first and last index of each stretch of `mask` within one chain."""
-    joined = mask[:-1] & mask[1:] & (model.chain[:-1] == model.chain[1:])
-    firsts, lasts = np.flatnonzero(mask & ~np.append(False, joined)), np.flatnonzero(mask & ~np.append(joined, False))
-    return list(zip(firsts.tolist(), lasts.tolist(), strict=True))
+    return runs_of(mask, model.chain == np.roll(model.chain, -1))
 
 
 def range_text(model: Model, first: int, last: int) -> str:

@@ -20,6 +20,15 @@ Vector = tuple[Coordinate, Coordinate, Coordinate]
 
 RADIUS_RANGE = (4.0, 60.0)
 RESOLUTION_RANGE = (0.5, 30.0)
+VOXEL_RANGE = (0.01, 1000.0)
+MOST_SEED, MOST_COPIES, MOST_RUNNERS_UP = 2**31 - 1, 999, 99
+FILE_OPTIONS = {
+    "sequence": ("Sequence", "A FASTA file of the target, to thread and complete"),
+    "alignment": ("Alignment", "Your own alignment of the model with the target, as FASTA"),
+    "pae": ("Predicted errors", "A predictor's PAE file, to find domains"),
+    "exclude_fragments": ("Exclude fragments", "A file of PDB ids that may not supply fragments"),
+}
+"""The options that name one file, each with its title and purpose."""
 
 
 @dataclass(frozen=True)
@@ -59,9 +68,9 @@ class Options:
     symmetry: str = ""
     only_selection: bool = False
     freeze: str = ""
-    seed: Annotated[int, Meta(ge=0, le=2**31 - 1)] = 0
-    copies: Annotated[int, Meta(ge=1, le=999)] = 1
-    ensemble: Annotated[int, Meta(ge=0, le=99)] = 0
+    seed: Annotated[int, Meta(ge=0, le=MOST_SEED)] = 0
+    copies: Annotated[int, Meta(ge=1, le=MOST_COPIES)] = 1
+    ensemble: Annotated[int, Meta(ge=0, le=MOST_RUNNERS_UP)] = 0
     full_map_pass: bool = False
     sequence: str = ""
     alignment: str = ""

@@ -28,16 +28,11 @@ from PyQt6.QtWidgets import (
 
 import cryomend
 from cryomend_app.document.document import Document
+from cryomend_app.document.settings import FILE_OPTIONS, MOST_COPIES, MOST_RUNNERS_UP, MOST_SEED
 from cryomend_app.panels.widgets import button, column, label, row, tip
 from cryomend_app.preferences import Preferences
 
 Standard = QDialogButtonBox.StandardButton
-FILE_OPTIONS = {
-    "sequence": ("Sequence", "A FASTA file of the target, to thread and complete"),
-    "alignment": ("Alignment", "Your own alignment of the model with the target, as FASTA"),
-    "pae": ("Predicted errors", "A predictor's PAE file, to find domains"),
-    "exclude_fragments": ("Exclude fragments", "A file of PDB ids that may not supply fragments"),
-}
 MOUSE = {
     "Drag, or the arrow keys": "Turn",
     "Shift+drag, or Shift+arrows": "Pan",
@@ -58,13 +53,7 @@ def ask_text(parent: QWidget, title: str, question: str, text: str, answered: Ca
 
 
 def ask_residues(parent: QWidget, go: Callable[[str], None]) -> None:
-    ask_text(
-        parent,
-        "Go to",
-        "A residue such as 52 or A:52, or a selection such as A:12-40,B",
-        "",
-        go,
-    )
+    ask_text(parent, "Go to", "A residue such as 52 or A:52, or a selection such as A:12-40,B", "", go)
 
 
 def ask_note(parent: QWidget, document: Document, mark: Callable[[str], None]) -> None:
@@ -83,9 +72,9 @@ def edit_options(parent: QWidget, document: Document) -> None:
     )
     freeze = _text_field(form, "freeze", "Freeze", "Residues to leave as they are, such as A:12-40,B", options.freeze)
     numbers = {
-        "copies": _number_field(form, "copies", "Copies to dock", 1, 999, options.copies),
-        "ensemble": _number_field(form, "ensemble", "Runners-up to keep", 0, 99, options.ensemble),
-        "seed": _number_field(form, "seed", "Random seed", 0, 2**31 - 1, options.seed),
+        "copies": _number_field(form, "copies", "Copies to dock", 1, MOST_COPIES, options.copies),
+        "ensemble": _number_field(form, "ensemble", "Runners-up to keep", 0, MOST_RUNNERS_UP, options.ensemble),
+        "seed": _number_field(form, "seed", "Random seed", 0, MOST_SEED, options.seed),
     }
     full = QCheckBox("End against the full map, which gives up cross-validation")
     full.setChecked(options.full_map_pass)
@@ -120,7 +109,7 @@ def edit_settings(parent: QWidget, preferences: Preferences) -> None:
         "folder",
     )
     deep = QCheckBox("Search for better registers and loops while I am idle")
-    deep.setChecked(preferences.text("deep", "yes") == "yes")
+    deep.setChecked(preferences.searches_when_idle)
     form.addRow("Scores", deep)
 
     def apply() -> None:

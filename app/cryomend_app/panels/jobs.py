@@ -50,7 +50,7 @@ class JobsPanel(QWidget):
             if (item := self.list.topLevelItem(index)) is None:
                 item = QTreeWidgetItem(self.list)
                 self.list.setCurrentItem(item)
-            running = f"{job.fraction:.0%}  {job.stage}" if job.status == "Running" else job.status
+            running = f"{job.fraction:.0%}  {self._jobs.stage}" if job.status == "Running" else job.status
             spent = "" if job.status in ("Waiting", "Running") else duration(job.seconds)
             for place, text in enumerate((job.title, running, time_left(job) or spent)):
                 item.setText(place, text)
@@ -84,10 +84,6 @@ def time_left(job: Job) -> str:
 
 
 def duration(seconds: float) -> str:
-    return (
-        f"{seconds:.0f} s"
-        if seconds < 100
-        else f"{seconds / 60:.0f} min"
-        if seconds < 6000
-        else f"{seconds / 3600:.1f} h"
-    )
+    if seconds < 100:
+        return f"{seconds:.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 6000 else f"{seconds / 3600:.1f} h"

@@ -7,8 +7,9 @@ from PyQt6.QtWidgets import QProgressBar, QTreeWidgetItem, QWidget
 
 from cryomend_app.commands import Commands
 from cryomend_app.panels.widgets import ElidedLabel, action_button, column, label, row, table, tip
-from cryomend_app.work.bench import Offer
+from cryomend_app.work.repair_tasks import Offer
 from cryomend_app.work.repairs import OLD, Repairs
+from cryomend_app.work.worker import COMPILING
 
 MOST_ROWS = 5
 
@@ -68,7 +69,7 @@ class OffersPanel(QWidget):
         self.list.setCurrentItem(self.list.topLevelItem(repairs.index - OLD))
         self.list.blockSignals(False)
         better = any(each.better for each in offers)
-        searching = "Getting the engine ready…" if repairs.warming else "Searching…"
+        searching = f"{COMPILING}…" if repairs.worker.compiling else "Searching…"
         self._remark.setText(
             searching if not offers else "↑ ↓ compare · Enter · Esc" if better else "None scores better."
         )

@@ -10,9 +10,8 @@ from PyQt6.QtWidgets import QCheckBox, QComboBox, QFormLayout, QLineEdit, QMenu,
 from cryomend.errors import InputError
 from cryomend_app.commands import Commands
 from cryomend_app.document.document import Document
-from cryomend_app.document.settings import Options, parse_resolution
+from cryomend_app.document.settings import FILE_OPTIONS, Options, parse_resolution
 from cryomend_app.notices import Notices
-from cryomend_app.panels.dialogs import FILE_OPTIONS
 from cryomend_app.panels.jobs import time_left
 from cryomend_app.panels.widgets import ElidedLabel, action_button, choose, chooser, column, holding, label, row, tip
 from cryomend_app.work.catalogue import JOBS
@@ -109,8 +108,8 @@ class RefinePanel(QWidget):
         if job:
             waiting = sum(each.status == "Waiting" for each in self._jobs.jobs)
             self._bar.setValue(round(1000 * job.fraction))
-            self._stage.setText(job.stage)
-            self._left.setText(", ".join(filter(None, (time_left(job) or job.title, waiting and f"{waiting} waiting"))))  # type: ignore[arg-type]
+            self._stage.setText(self._jobs.stage)
+            self._left.setText((time_left(job) or job.title) + (f", {waiting} waiting" if waiting else ""))
 
 
 def _in_use(options: Options) -> str:
@@ -119,8 +118,10 @@ def _in_use(options: Options) -> str:
         f"{title}: {Path(file).name}" for name, (title, _) in FILE_OPTIONS.items() if (file := getattr(options, name))
     ]
     parts += [f"Restraints: {Path(file).name}" for file in options.restraints]
-    parts += [f"Frozen: {options.freeze}"] * bool(options.freeze) + [
-        "Ends against the full map"
-    ] * options.full_map_pass
-    parts += [f"Docks {options.copies} copies"] * (options.copies > 1)
+    if options.freeze:
+        parts.append(f"Frozen: {options.freeze}")
+    if options.full_map_pass:
+        parts.append("Ends against the full map")
+    if options.copies > 1:
+        parts.append(f"Docks {options.copies} copies")
     return "\n".join(part if len(part) < 34 else part[:32] + "…" for part in parts)

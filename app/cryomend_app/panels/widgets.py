@@ -40,10 +40,9 @@ def label(text: str = "", kind: str = "", wrap: bool = False) -> QLabel:
 class ElidedLabel(QLabel):
     """One line that gives way in its middle when there is no room."""
 
-    def __init__(self, text: str = "", kind: str = "") -> None:
+    def __init__(self, kind: str = "") -> None:
         super().__init__()
         self.setTextFormat(Qt.TextFormat.PlainText)
-        self.setText(text)
         self.setProperty("kind", kind)
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
 

@@ -29,6 +29,8 @@ def rgb(*colours: str) -> np.ndarray:
 RAMP = rgb("#2f8fdd", "#7cc7e8", "#f3ecc4", "#fbae4b", "#e8491d")
 # Paul Tol's "light" scheme, made for colour-blind readers.
 CHAINS = rgb("#77aadd", "#ee8866", "#eedd88", "#44bb99", "#ffaabb", "#99ddff", "#bbcc33", "#aaaa00")
+# Green for density that the model lacks and magenta for atoms that the map lacks: Coot's red is lost on many readers.
+MISSING, SURPLUS = "#2fbf71", "#e24ac4"
 NO_VALUE = rgb("#9aa3b0")[0]
 ELEMENTS = {
     "N": "#3d55f0", "O": "#f0283c", "S": "#f2d024", "P": "#ff9020", "SE": "#ffa100", "FE": "#d9692e",

@@ -7,19 +7,20 @@ from scipy import ndimage
 
 from cryomend.maps.density_map import DensityMap
 from cryomend.model.model import Model
+from cryomend_app.document.binning import binned, for_overview
 from cryomend_app.document.document import Document
-from cryomend_app.document.open_map import Contents, binned, for_overview
+from cryomend_app.document.open_map import Contents
 from cryomend_app.document.residues import carried
 from cryomend_app.scene import surface
-from cryomend_app.scene.colours import rgb
+from cryomend_app.scene.colours import MISSING, SURPLUS, rgb
+from cryomend_app.scene.draw_model import MOST_SELECTED
 from cryomend_app.scene.layer import Finish
 from cryomend_app.scene.mesh import Mesh
 from cryomend_app.scene.stage import DRAFT, Stage, plain
 from cryomend_app.theme import Theme
 
-# Green for density that the model lacks and magenta for atoms that the map lacks: Coot's red is lost on many readers.
-MISSING, SURPLUS = "#2fbf71", "#e24ac4"
 FINISHES: dict[str, Finish] = {"glass": "glass", "mesh": "wire", "solid": "solid"}
+# Opacities and the spacings of close-ups (in ångströms) were chosen by eye.
 OPACITY = {"glass": 0.42, "wire": 0.9, "solid": 1.0}
 FAR_OPACITY = {"glass": 0.34, "wire": 0.35, "solid": 1.0}
 OUTSIDE_SPOTLIGHT = 0.3
@@ -30,7 +31,7 @@ def draw_maps(stage: Stage, document: Document, theme: Theme, centre: np.ndarray
     look = document.look
     zoned = look.extent == "centre" or (look.extent == "automatic" and look.close_up)
     spotlight = stage.now("spotlight", _spotlight, _selected_xyz(document), centre, radius) if zoned else None
-    for each in document.state.maps:
+    for place, each in enumerate(document.state.maps):
         style = look.maps.get(each.key)
         if not each.contents or not style or not style.visible:
             continue
@@ -39,7 +40,8 @@ def draw_maps(stage: Stage, document: Document, theme: Theme, centre: np.ndarray
         if each.role == "difference":
             finish, contours = "wire", [("above", abs(style.level), MISSING), ("below", -abs(style.level), SURPLUS)]
         for side, level, colour in contours:
-            name, lines = (each.key, side), finish == "wire"
+            # Layers last as long as the window, so each serves whichever map has its place in the list.
+            name, layer, lines = (each.key, side), (f"map {place}", side), finish == "wire"
             alone = document.model is None or each.role == "difference"
             opacity = (OPACITY if zoned or alone else FAR_OPACITY)[finish]
             shade = 1.0 if finish == "solid" else theme.map_shade
@@ -49,16 +51,16 @@ def draw_maps(stage: Stage, document: Document, theme: Theme, centre: np.ndarray
                 box = stage.now(each.key, surface.resampled_around, density, centre, radius, SPACING[finish])
                 mesh = stage.now((*name, "zone"), contour_in_sphere, box, level, lines, centre, radius)
                 edge = None if finish == "solid" else radius
-                stage.draw(name, finish, mesh, _fading, rgba, centre, edge, None if alone else spotlight)
+                stage.draw(layer, finish, mesh, _fading, rgba, centre, edge, None if alone else spotlight)
                 continue
             near = document.model if look.extent == "model" else None
             if meshes := stage.soon((*name, finish), _whole, each.contents, level, lines, near):
                 if finish == "glass":
-                    stage.draw(name, "screen", meshes[0], plain, rgba)
-                    stage.draw((*name, DRAFT), "screen", Mesh.empty(), plain, rgba)
-                stage.draw(name, finish, meshes[0], plain, rgba)
+                    stage.draw(layer, "screen", meshes[0], plain, rgba)
+                    stage.draw((*layer, DRAFT), "screen", Mesh.empty(), plain, rgba)
+                stage.draw(layer, finish, meshes[0], plain, rgba)
                 if meshes[1] is not meshes[0]:
-                    stage.draw((*name, DRAFT), finish, meshes[1], plain, rgba)
+                    stage.draw((*layer, DRAFT), finish, meshes[1], plain, rgba)
 
 
 def contour_in_sphere(box: DensityMap, level: float, lines: bool, centre: np.ndarray, radius: float) -> Mesh:
@@ -93,7 +95,7 @@ def _fading(
 
 def _selected_xyz(document: Document) -> np.ndarray:
     """Where the selected atoms are, and where a repair on offer would put them."""
-    if not document.model or not document.steady or not 0 < document.selection.sum() <= 100:
+    if not document.model or not document.steady or not 0 < document.selection.sum() <= MOST_SELECTED:
         return np.zeros((0, 3))
     return np.concatenate(
         [

@@ -45,7 +45,7 @@ _SHADING: dict[Finish, str] = {
 class Layer:
     def __init__(self, renderer: vtkRenderer, finish: Finish) -> None:
         self.mesh = Mesh.empty()
-        self._renderer, self._data, self._mapper, self.actor = renderer, pv.PolyData(), vtkPolyDataMapper(), vtkActor()
+        self._data, self._mapper, self.actor = pv.PolyData(), vtkPolyDataMapper(), vtkActor()
         self._mapper.SetColorModeToDirectScalars()
         self._mapper.SetInputData(self._data)
         self.actor.SetMapper(self._mapper)
@@ -88,6 +88,3 @@ class Layer:
             uniforms = self.actor.GetShaderProperty().GetFragmentCustomUniforms()
             uniforms.SetUniform3f("background", background)
             uniforms.SetUniformf("cueing", cueing)
-
-    def remove(self) -> None:
-        self._renderer.RemoveActor(self.actor)

@@ -6,7 +6,7 @@ from functools import cache
 
 import gemmi
 import numpy as np
-from scipy.spatial import ConvexHull, cKDTree
+from scipy.spatial import ConvexHull, KDTree
 
 from cryomend.model.model import Model
 from cryomend_app.scene.mesh import Mesh, tube_cells, unit
@@ -37,7 +37,7 @@ def drawn_bonds(model: Model, atoms: np.ndarray) -> np.ndarray:
     xyz, name, element = model.xyz[atoms], model.atom_name[atoms], model.element[atoms]
     symbols, which = np.unique(element, return_inverse=True)
     radius = np.array([gemmi.Element(str(symbol)).covalent_r for symbol in symbols])[which]
-    pairs = cKDTree(xyz).query_pairs(2.6, output_type="ndarray")
+    pairs = KDTree(xyz).query_pairs(2.6, output_type="ndarray")
     a, b = pairs.T
     close = np.linalg.norm(xyz[a] - xyz[b], axis=1) < radius[a] + radius[b] + BOND_SLACK
     altloc, residue = model.altloc[atoms], model.residue_of_atom[atoms]

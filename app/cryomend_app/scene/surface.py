@@ -7,12 +7,12 @@ from dataclasses import replace
 import numpy as np
 import pyvista as pv
 from scipy import ndimage
-from scipy.spatial import cKDTree
+from scipy.spatial import KDTree
 from vtkmodules.util.numpy_support import vtk_to_numpy
 from vtkmodules.vtkFiltersCore import vtkFlyingEdges3D
 
 from cryomend.maps.density_map import DensityMap
-from cryomend_app.document.open_map import binned, matching_level
+from cryomend_app.document.binning import binned, matching_level
 from cryomend_app.scene.mesh import Mesh, unit
 
 MOST_TRIANGLES = 700_000
@@ -61,7 +61,7 @@ def contour_within(density: DensityMap, level: float, lines: bool, most: int, co
 
 
 def near_atoms(mesh: Mesh, xyz: np.ndarray) -> Mesh:
-    distance, _ = cKDTree(xyz).query(mesh.points, distance_upper_bound=NEAR_MODEL)
+    distance, _ = KDTree(xyz).query(mesh.points, distance_upper_bound=NEAR_MODEL)
     return mesh.keep_points(np.isfinite(distance))
 
 

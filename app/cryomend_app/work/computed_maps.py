@@ -1,4 +1,4 @@
-"""Difference, sharpened and model maps. A difference map on show follows the model as it is edited."""
+"""Difference, sharpened and model maps. A difference map on show follows the model and the map that it is of."""
 
 from __future__ import annotations
 
@@ -7,7 +7,8 @@ from functools import partial
 from cryomend.errors import InputError
 from cryomend.model.model import Model
 from cryomend_app.document.document import Document
-from cryomend_app.document.open_map import Contents, OpenMap, first_level
+from cryomend_app.document.first_level import first_level
+from cryomend_app.document.open_map import Contents, OpenMap
 from cryomend_app.maps import Maps
 from cryomend_app.notices import Notices
 from cryomend_app.work import tasks
@@ -15,12 +16,15 @@ from cryomend_app.work.target import Target
 from cryomend_app.work.worker import Task, Worker
 
 NAMES = {"difference": "Difference map", "sharpened": "Sharpened map", "model": "Model map"}
+DIFFERENCE_LEVEL = 3.0
+"""In σ, which is the difference map's unit: the level that crystallographers use."""
+Subject = tuple[Model | None, Target]
 
 
 class ComputedMaps:
     def __init__(self, document: Document, maps: Maps, notices: Notices, worker: Worker) -> None:
         self._document, self._maps, self._notices, self._worker = document, maps, notices, worker
-        self._followed: Model | None = None
+        self._followed: Subject | None = None
         self._task: Task | None = None
         document.changed.connect(self._follow)
 
@@ -29,28 +33,36 @@ class ComputedMaps:
         if kind == "difference" and (old := self._find(kind)):
             self._maps.set_visible(old.key, not self._document.look.maps[old.key].visible)
             return
-        arguments = (kind, self._document.model, Target.of(self._document))
+        subject = (self._document.model, Target.of(self._document))
         self._notices.hinted.emit(f"Computing the {NAMES[kind].lower()}…")
-        done = partial(self._take, kind, self._document.model)
-        self._worker.submit(Task(tasks.computed_map, arguments, done, self._notices.fail))
+        done = partial(self._take, kind, subject)
+        self._worker.submit(Task(tasks.computed_map, (kind, *subject), done, self._notices.fail))
+
+    def _subject(self) -> Subject | None:
+        try:
+            return self._document.model, Target.of(self._document)
+        except InputError:
+            return None
 
     def _find(self, kind: str) -> OpenMap | None:
         return next((each for each in self._document.state.maps if each.name == NAMES[kind] and not each.path), None)
 
-    def _take(self, kind: str, model: Model | None, contents: Contents) -> None:
+    def _take(self, kind: str, subject: Subject, contents: Contents) -> None:
         document, old = self._document, self._find(kind)
-        if document.model is None:
+        if not (now := self._subject()) or now[1] != subject[1]:  # its maps have been closed or changed meanwhile
+            self._notices.hinted.emit("")
             return
         added = OpenMap(NAMES[kind], "difference" if kind == "difference" else "view", None, contents)
         kept = tuple(each for each in document.state.maps if each is not old)
         if kind == "difference":
-            self._followed = model
+            self._followed = subject
         else:
             for each in kept:
                 document.set_map_style(
                     each.key, visible=each.role == "difference" and document.look.maps[each.key].visible
                 )
-        self._maps.add_style(added, 3.0 if kind == "difference" else first_level(contents, "view", model), visible=True)
+        level = DIFFERENCE_LEVEL if kind == "difference" else first_level(contents, "view", subject[0])
+        self._maps.add_style(added, level, visible=True)
         document.edit(f"Add the {NAMES[kind].lower()}", maps=(*kept, added))
         self._maps.make_current(added.key)
         self._notices.hinted.emit(
@@ -59,12 +71,9 @@ class ComputedMaps:
 
     def _follow(self) -> None:
         document, shown = self._document, self._find("difference")
-        if not shown or not document.look.maps[shown.key].visible or document.model is self._followed:
-            return
-        self._followed = document.model
-        self._worker.drop(self._task)
-        try:
-            arguments = ("difference", document.model, Target.of(document))
-        except InputError:
-            return
-        self._task = self._worker.submit(Task(tasks.computed_map, arguments, partial(document.refresh_map, shown.key)))
+        if shown and document.look.maps[shown.key].visible and (subject := self._subject()) != self._followed:
+            self._followed = subject
+            self._worker.drop(self._task)
+            if subject:
+                done = partial(document.refresh_map, shown.key)
+                self._task = self._worker.submit(Task(tasks.computed_map, ("difference", *subject), done))

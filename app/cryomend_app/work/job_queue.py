@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -19,12 +20,15 @@ from cryomend_app.notices import Notices
 from cryomend_app.preferences import Preferences
 from cryomend_app.work import tasks
 from cryomend_app.work.catalogue import JOBS, command_line, keywords_for
+from cryomend_app.work.scoring import offer_symmetry
 from cryomend_app.work.server import Failure
 from cryomend_app.work.target import Target
-from cryomend_app.work.worker import Task, Worker
+from cryomend_app.work.worker import COMPILING, Task, Worker
 
 UNSAVED_MODEL = Path("model.cif")
 """Stands in a command line for a model that has been changed since it was opened."""
+FAR = 5.0
+"""Ångströms that a job must move the model's centre for the view to go after it."""
 
 
 @dataclass(eq=False)
@@ -38,7 +42,7 @@ class Job:
     """A start other than the document's model."""
     command: str = ""
     status: Literal["Waiting", "Running", "Done", "Stopped", "Failed"] = "Waiting"
-    stage: str = ""
+    stage: str = "Starting"
     fraction: float = 0.0
     seconds: float = 0.0
     curve: list[tuple[float, float]] = field(default_factory=list)
@@ -78,7 +82,13 @@ class JobQueue(QObject):
         self.worker = Worker(self, patience=2.0)
         self._document, self._notices, self._preferences = document, notices, preferences
         self._task: Task | None = None
+        self.worker.compiling_changed.connect(self.changed)
         document.replaced.connect(self._forget)
+
+    @property
+    def stage(self) -> str:
+        """What the running job is doing."""
+        return COMPILING if self.worker.compiling else self.running.stage if self.running else ""
 
     def add(self, kind: str, source: Path | None = None, on_selection: bool = False) -> None:
         """Options and the selection count as they are now. The model counts as it is when the job's turn comes."""
@@ -131,27 +141,23 @@ class JobQueue(QObject):
     def _start_next(self) -> None:
         job = next((job for job in self.jobs if job.status == "Waiting"), None)
         if job and not self.running:
-            job.status, job.stage, job.start, job.started_at = (
-                "Running",
-                "Starting",
-                self._document.model,
-                time.monotonic(),
-            )
+            job.status, job.start, job.started_at = "Running", self._document.model, time.monotonic()
             job.saw_test_map = "full_map_pass" in job.keywords or (self._document.state.saw_test_map and not job.source)
             self._spell(job)
             if (scores := self._document.scores) and scores.model is job.start and not job.source:
                 job.curve.append((0.0, scores.figures["cc_mask"]))
             self.running = job
-            arguments = (job.kind, job.source or job.start, job.target, job.keywords, job.runners_up)
-            self._task = Task(
-                tasks.run_job,
-                arguments,
-                partial(self._done, job),
-                partial(self._failed, job),
-                partial(self._update, job),
-            )
-            self.worker.submit(self._task)
+            function, arguments = self._call_for(job)
+            callbacks = partial(self._done, job), partial(self._failed, job), partial(self._update, job)
+            self._task = self.worker.submit(Task(function, arguments, *callbacks))
         self.changed.emit()
+
+    def _call_for(self, job: Job) -> tuple[Callable[..., tasks.Finished], tuple]:
+        if job.kind == "symmetry":
+            return tasks.find_symmetry, (job.start, job.target)
+        if job.kind == "validate":
+            return tasks.validate, (job.start, job.target, job.saw_test_map, job.keywords.get("threads"))
+        return tasks.run_job, (job.kind, job.source or job.start, job.target, job.keywords, job.runners_up)
 
     def _update(self, job: Job, update: Update) -> None:
         job.stage, job.fraction, job.seconds = update.stage, update.fraction, time.monotonic() - job.started_at
@@ -172,8 +178,7 @@ class JobQueue(QObject):
             assert job.start
             self.scored.emit(job.target, finished.scores.of(job.start))
         if finished.symmetry:
-            use = partial(self._document.set_options, symmetry=finished.symmetry)
-            self._notices.tell(finished.headline, (f"Use {finished.symmetry}", use))
+            offer_symmetry(finished, self._document, self._notices)
         elif finished.model:
             for label, model in finished.runners_up:
                 self._document.remember(job.result(model, f": {label}"))
@@ -199,7 +204,7 @@ class JobQueue(QObject):
             self._document.use(result)
             self._notices.tell(headline)
             assert job.start
-            if abs(result.model.xyz.mean(axis=0) - job.start.xyz.mean(axis=0)).max() > 5:
+            if abs(result.model.xyz.mean(axis=0) - job.start.xyz.mean(axis=0)).max() > FAR:
                 self.moved_far.emit()
         else:
             reason = "" if job.source else " You edited the model meanwhile, and your edits stand."
@@ -207,7 +212,7 @@ class JobQueue(QObject):
             self._notices.tell(f"{job.title} is under Results.{reason} {headline}", use)
 
     def _end(self, job: Job, status: Literal["Done", "Stopped", "Failed"]) -> None:
-        job.status, job.stage, job.seconds = status, "", time.monotonic() - job.started_at
+        job.status, job.seconds = status, time.monotonic() - job.started_at
         job.start = job.best = self.running = self._task = None
         self._document.show(live=None)
         self._start_next()

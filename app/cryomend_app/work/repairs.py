@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -12,11 +11,11 @@ from PyQt6.QtCore import QObject, pyqtSignal
 from cryomend.errors import InputError
 from cryomend.library.amino_acids import kinds_of
 from cryomend.model.model import Model
-from cryomend_app.document.document import Document, Mark
+from cryomend_app.document.document import Document
 from cryomend_app.document.residues import carried, range_text, residue_text
 from cryomend_app.document.scores import Problem
 from cryomend_app.notices import Notices
-from cryomend_app.work import bench
+from cryomend_app.work import repair_tasks
 from cryomend_app.work.server import Failure
 from cryomend_app.work.target import Target
 from cryomend_app.work.worker import Task, Worker
@@ -39,7 +38,9 @@ REPAIRS = {
     "gap": Repair("Build gap", "B", "Build the missing residues beside the selection", 1),
 }
 MOST_RESIDUES = 60
+"""By judgement: a longer stretch is work for a job, which shows its progress."""
 OLD = -1
+"""The index of the model as it is, among the offers."""
 
 
 class Repairs(QObject):
@@ -49,8 +50,8 @@ class Repairs(QObject):
     def __init__(self, document: Document, notices: Notices, parent: QObject) -> None:
         super().__init__(parent)
         self.worker = Worker(self, patience=4.0)
-        self.title, self.warming = "", False
-        self.offers: list[bench.Offer] = []
+        self.title = ""
+        self.offers: list[repair_tasks.Offer] = []
         self.index = OLD
         self._document, self._notices = document, notices
         self._base: Model | None = None
@@ -61,6 +62,7 @@ class Repairs(QObject):
         self._pull: tuple[int, np.ndarray, Target] | None = None
         self._released = False
         self._prepared: tuple | None = None
+        self.worker.compiling_changed.connect(self.changed)
         document.state_changed.connect(self._drop_if_outdated)
 
     @property
@@ -71,14 +73,6 @@ class Repairs(QObject):
     def active(self) -> bool:
         return self._base is not None
 
-    def warm_up(self) -> None:
-        def warm(_: object) -> None:
-            self.warming = False
-            self.changed.emit()
-
-        self.warming = True
-        self.worker.submit(Task(bench.warm_up, done=warm, failed=warm))
-
     def prepare(self) -> None:
         """Have the worker load the map and its kernels while the user is still looking."""
         try:
@@ -87,7 +81,7 @@ class Repairs(QObject):
             return
         if subject != self._prepared and self.worker.idle:
             self._prepared = subject
-            self.worker.submit(Task(bench.prepare, subject))
+            self.worker.submit(Task(repair_tasks.prepare, subject))
 
     def problem(self) -> Problem | None:
         """The listed problem that is selected, or nearly: a new scoring may move its ends."""
@@ -121,7 +115,9 @@ class Repairs(QObject):
         self._base, self._asked = document.model, (kind, document.segment)
         self.title = f"{REPAIRS[kind].title} {range_text(document.model, first, last)}"
         function, detail = (
-            (bench.build_gap, document.state.opened_model) if kind == "gap" else (bench.alternatives, kind)
+            (repair_tasks.build_gap, document.state.opened_model)
+            if kind == "gap"
+            else (repair_tasks.alternatives, kind)
         )
         task = Task(function, (*self._subject(target), first, last, detail), self._offer, self._failed)
         self._task = self.worker.submit(task)
@@ -156,38 +152,6 @@ class Repairs(QObject):
         self._document.show(preview=None, pulling=False)
         self.changed.emit()
 
-    def delete(self) -> None:
-        model, selection = self._document.model, self._document.selection
-        if model is None or not selection.any():
-            raise InputError("Select the residues to delete first.")
-        if selection.all():
-            raise InputError("That would delete the whole model. Select a part of it.")
-        count = int(selection.sum())
-        title = f"Delete {residue_text(model, int(selection.argmax())) if count == 1 else f'{count} residues'}"
-        self._document.edit(title, model=model.keep_residues(~selection))
-        # The residues either side stay selected, ready for Build gap.
-        beside = np.append(selection[1:], False) | np.append(False, selection[:-1])
-        self._document.select((beside & np.isin(model.chain, model.chain[selection]))[~selection])
-        self._notices.hinted.emit(f"{title}: Undo brings it back")
-
-    def mark(self, note: str | None = None) -> None:
-        """Mark the selection as checked. With no note, a marked one is unmarked."""
-        document = self._document
-        if not document.model or not document.segment:
-            raise InputError("Select one segment first.")
-        first, last = document.segment
-        old = document.mark_over(first, last)
-        others = tuple(mark for mark in document.state.marks if mark is not old)
-        if old and note is None:
-            document.edit("Unmark", marks=others)
-        else:
-            mark = (
-                replace(old, note=note or "")
-                if old
-                else Mark(document.model.label(first), document.model.label(last), note or "")
-            )
-            document.edit("Mark as checked", marks=(*others, mark))
-
     def pull(self, atom: int, xyz: np.ndarray) -> None:
         """The worker goes on relaxing towards the newest position until the atom is let go."""
         if self._pull is None:
@@ -213,9 +177,9 @@ class Repairs(QObject):
         assert self._pull
         atom, xyz, target = self._pull
         arguments = (self._subject(target) if begin else None, atom, xyz)
-        self._task = self.worker.submit(Task(bench.pull, arguments, partial(self._pulled, xyz), self._failed))
+        self._task = self.worker.submit(Task(repair_tasks.pull, arguments, partial(self._pulled, xyz), self._failed))
 
-    def _pulled(self, towards: np.ndarray, step: bench.PullStep) -> None:
+    def _pulled(self, towards: np.ndarray, step: repair_tasks.PullStep) -> None:
         assert self._pull and self._base
         self._task = None
         self._document.show(preview=step.applied_to(self._document.preview or self._base), pulling=True)
@@ -232,12 +196,12 @@ class Repairs(QObject):
             f"Pull {residue_text(base, base.residue_of_atom[atom])} {base.atom_name[atom]}", model=pulled
         )
 
-    def _subject(self, target: Target) -> tuple[Model | None, Target, bench.Choices]:
+    def _subject(self, target: Target) -> tuple[Model | None, Target, repair_tasks.Choices]:
         options = self._document.options
         return (
             self._document.model,
             target,
-            bench.Choices(options.effort, options.seed, options.exclude_fragments, options.freeze),
+            repair_tasks.Choices(options.effort, options.seed, options.exclude_fragments, options.freeze),
         )
 
     def _stretch(self, repair: Repair) -> tuple[int, int]:
@@ -258,7 +222,7 @@ class Repairs(QObject):
         spare = max(0, repair.least - (last - first + 1))
         return int(max(chain[0], first - spare // 2)), int(max(last, min(chain[-1], last + (spare + 1) // 2)))
 
-    def _offer(self, offers: list[bench.Offer]) -> None:
+    def _offer(self, offers: list[repair_tasks.Offer]) -> None:
         self._task = None
         if offers:
             self.offers = offers

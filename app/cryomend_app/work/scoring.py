@@ -9,20 +9,24 @@ from PyQt6.QtCore import QObject, pyqtSignal
 
 from cryomend.errors import InputError
 from cryomend.model.model import Model
-from cryomend.progress import Update
 from cryomend_app.background import single_shot
 from cryomend_app.document.document import Document
 from cryomend_app.document.scores import Scores
 from cryomend_app.notices import Notices
 from cryomend_app.preferences import Preferences
 from cryomend_app.work import tasks
-from cryomend_app.work.server import COMPILING, Failure
+from cryomend_app.work.server import Failure
 from cryomend_app.work.target import Target
-from cryomend_app.work.worker import Task, Worker
+from cryomend_app.work.worker import COMPILING, Task, Worker
 
 PAUSE_BEFORE_DEEP = 3000
 """Milliseconds without an edit before the slow search for better registers and loops takes the cores."""
 REMEMBERED = 30
+"""How many models' scores are kept, so that undo brings them back at once."""
+
+
+def offer_symmetry(found: tasks.Finished, document: Document, notices: Notices) -> None:
+    notices.tell(found.headline, (f"Use {found.symmetry}", partial(document.set_options, symmetry=found.symmetry)))
 
 
 class Scoring(QObject):
@@ -34,8 +38,7 @@ class Scoring(QObject):
     def __init__(self, document: Document, notices: Notices, preferences: Preferences, parent: QObject) -> None:
         super().__init__(parent)
         self.worker = Worker(self, patience=10.0)
-        self.status = ""
-        """Why the scores on show are missing or not final, if so."""
+        self._status = ""
         self._document, self._notices, self._preferences = document, notices, preferences
         self._subject: tuple[Model, Target, bool] | None = None
         self._known: dict[tuple[Model, Target, bool], Scores] = {}
@@ -45,7 +48,13 @@ class Scoring(QObject):
         self._deepen = single_shot(self, PAUSE_BEFORE_DEEP, self._look_deeper)
         document.state_changed.connect(self._consider)
         document.options_changed.connect(self._consider)
-        document.replaced.connect(self._said.clear)
+        document.replaced.connect(self._forget)
+        self.worker.compiling_changed.connect(self.status_changed)
+
+    @property
+    def status(self) -> str:
+        """Why the scores on show are missing or not final, if so."""
+        return f"{COMPILING}…" if self.worker.compiling else self._status
 
     def hold(self, held: bool) -> None:
         """Leave the cores to a job or a repair."""
@@ -57,13 +66,17 @@ class Scoring(QObject):
 
     def take(self, target: Target, scores: Scores) -> None:
         """Scores that a validation job has found."""
-        if self._subject and self._subject[:2] == (scores.model, target) and not self._subject[2]:
+        if self._subject and self._subject[:2] == (scores.model, target):
             self.worker.drop(self._task)
             self._show(scores)
 
     def close(self) -> None:
         self._deepen.stop()
         self.worker.close()
+
+    def _forget(self) -> None:
+        self._said.clear()
+        self._known.clear()
 
     def _consider(self) -> None:
         document, before = self._document, self._subject
@@ -102,8 +115,7 @@ class Scoring(QObject):
         def offer(found: tasks.Finished) -> None:
             self._said.add(target.fingerprints)
             if found.symmetry:
-                use = partial(self._document.set_options, symmetry=found.symmetry)
-                self._notices.tell(found.headline, (f"Use {found.symmetry}", use))
+                offer_symmetry(found, self._document, self._notices)
             triage()
 
         self._task = self.worker.submit(
@@ -115,11 +127,7 @@ class Scoring(QObject):
         self._set_status("Looking for better registers and loops…" if deep else "Scoring…")
         earlier = self._document.scores.sealed if self._document.scores and not deep else None
         arguments = (*self._subject, earlier, deep, self._preferences.threads)
-        self._task = self.worker.submit(Task(tasks.score, arguments, self._done, self._failed, self._updated))
-
-    def _updated(self, update: Update) -> None:
-        if update.stage == COMPILING:
-            self._set_status(f"{COMPILING}…")
+        self._task = self.worker.submit(Task(tasks.score, arguments, self._done, self._failed, gives_way=deep))
 
     def _done(self, found: tasks.Scored) -> None:
         assert self._subject
@@ -152,7 +160,7 @@ class Scoring(QObject):
         if scores.operators is not None and not had_mates:
             self.mates_appeared.emit()
         self._set_status("")
-        if scores.deep or self._held or self._preferences.text("deep", "yes") != "yes":
+        if scores.deep or self._held or not self._preferences.searches_when_idle:
             self._deepen.stop()
         else:
             self._deepen.start()
@@ -166,5 +174,5 @@ class Scoring(QObject):
             self._notices.fail(failure)
 
     def _set_status(self, status: str) -> None:
-        self.status = status
+        self._status = status
         self.status_changed.emit()

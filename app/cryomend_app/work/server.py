@@ -2,21 +2,23 @@
 
 from __future__ import annotations
 
+import gc
 import os
 import queue
 import signal
 import threading
 import time
-import traceback
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from multiprocessing.connection import Connection
+from traceback import format_exception
 
 from cryomend.errors import Cancelled, CryomendError
 from cryomend.progress import Progress, Update
 
 STOP = "stop"
-COMPILING = "Compiling (first run only)"
 UPDATE_INTERVAL = 0.1
+"""Seconds: about as fast as anyone can read a progress bar."""
 
 
 @dataclass(frozen=True)
@@ -26,28 +28,40 @@ class Failure:
     """A traceback, where the fault is ours."""
     stopped: bool = False
 
+    @staticmethod
+    def of(error: BaseException) -> Failure:
+        if isinstance(error, CryomendError):
+            return Failure(str(error), stopped=isinstance(error, Cancelled))
+        if isinstance(error, MemoryError):
+            return Failure("There is not enough memory. Crop the map, or work on a selection.")
+        return Failure(f"Something went wrong inside cryomend: {error!r}", "".join(format_exception(error)))
+
+
+@dataclass(frozen=True)
+class Compiling:
+    """numba has begun, or has finished, compiling a kernel that is not in the cache."""
+
+    begun: bool
+
 
 def serve(connection: Connection) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl+C in the terminal is the window's to handle
+    gc.set_threshold(200_000)  # as for the command line: see launch.py
     tasks: queue.SimpleQueue = queue.SimpleQueue()
     threading.Thread(target=_listen, args=(connection, tasks), daemon=True).start()
-    from numba.core.event import install_listener  # not at the top: the window imports this module too
+    sending = threading.Lock()
 
-    from cryomend.cli.display import CompileNotice
+    def send(message: object) -> None:
+        with sending:
+            connection.send(message)
 
+    _announce_compiling(send)
     while True:
         (function, arguments), stop = tasks.get()
-        reporter = _Reporter(connection)
         try:
-            with install_listener("numba:compile", CompileNotice(reporter.compiling)):
-                result = function(Progress(reporter, stop), *arguments)
-            connection.send(result)
-        except CryomendError as error:
-            connection.send(Failure(str(error), stopped=isinstance(error, Cancelled)))
-        except MemoryError:
-            connection.send(Failure("There is not enough memory. Crop the map, or work on a selection."))
+            send(function(Progress(_Reporter(send), stop), *arguments))
         except Exception as error:
-            connection.send(Failure(f"Something went wrong inside cryomend: {error!r}", traceback.format_exc()))
+            send(Failure.of(error))
 
 
 def _listen(connection: Connection, tasks: queue.SimpleQueue) -> None:
@@ -63,19 +77,34 @@ def _listen(connection: Connection, tasks: queue.SimpleQueue) -> None:
         os._exit(0)  # the window has gone, even if it was killed
 
 
+def _announce_compiling(send: Callable[[object], None]) -> None:
+    from numba.core import event  # not at the top: the window imports this module too
+
+    class Announcer(event.Listener):
+        depth = 0  # a kernel compiles those that it calls, all under numba's one lock
+
+        def on_start(self, _: event.Event) -> None:
+            self.depth += 1
+            if self.depth == 1:
+                send(Compiling(True))
+
+        def on_end(self, _: event.Event) -> None:
+            self.depth -= 1
+            if self.depth == 0:
+                send(Compiling(False))
+
+    event.register("numba:compile", Announcer())
+
+
 class _Reporter:
     """Passes updates on, but for those that come too fast to read and hold nothing new."""
 
-    def __init__(self, connection: Connection) -> None:
-        self._connection, self._lock = connection, threading.Lock()
+    def __init__(self, send: Callable[[object], None]) -> None:
+        self._send = send
         self._last, self._sent_at = Update("", 0.0), 0.0
 
-    def compiling(self, _: str) -> None:
-        self(Update(COMPILING, self._last.fraction))
-
     def __call__(self, update: Update) -> None:
-        with self._lock:
-            news = update.model is not None or update.correlation is not None or update.stage != self._last.stage
-            if news or time.monotonic() > self._sent_at + UPDATE_INTERVAL:
-                self._connection.send(update)
-                self._last, self._sent_at = replace(update, model=None), time.monotonic()
+        news = update.model is not None or update.correlation is not None or update.stage != self._last.stage
+        if news or time.monotonic() > self._sent_at + UPDATE_INTERVAL:
+            self._send(update)
+            self._last, self._sent_at = replace(update, model=None), time.monotonic()

@@ -4,8 +4,6 @@ from __future__ import annotations
 
 import pickle
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
-from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,26 +11,25 @@ import numpy as np
 
 import cryomend
 from cryomend.errors import InputError
-from cryomend.maps.density_map import DensityMap
 from cryomend.maps.mrc import read_map
 from cryomend.model.io import write_model
 from cryomend.model.model import Model
 from cryomend.model.selection import describe_selection
 from cryomend.progress import Progress
-from cryomend_app.document.open_map import Contents, fingerprint
+from cryomend_app.document.open_map import Contents
 from cryomend_app.document.residues import movement
 from cryomend_app.document.scores import Problem, Scores
+from cryomend_app.work.inputs import assembly_for, inputs_for, job_for, maps_for, operators_for, unit_for
 from cryomend_app.work.target import Target
 
 if TYPE_CHECKING:
-    from cryomend.jobs.inputs import Inputs
     from cryomend.validation.result import Validation
 
-LOCAL_EDIT = 0.3
-"""The share of residues up to which an edit counts as local, so that earlier findings elsewhere are kept."""
+LOCAL_EDIT, UNMOVED = 0.3, 0.05
+"""By judgement: earlier findings are kept if under this share of residues has moved by so many ångströms."""
 DISAGREEMENT = 2.0
-_ALONE = np.eye(4)[None]
-_operators: dict[tuple, np.ndarray] = {}
+"""Ångströms: the error at which the triage calls a residue wrong."""
+REGISTERS_KEPT = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,25 +52,11 @@ class Scored:
     voxel_size: float | None = None
 
 
-def import_engine(_: Progress) -> None:
-    for module in ("jobs.refine", "validation.assess"):
-        import_module(f"cryomend.{module}")
-
-
 def run_job(
     progress: Progress, kind: str, model: Model | Path, target: Target, keywords: dict[str, Any], runners_up: int
 ) -> Finished:
-    maps = _maps(target)
-    if kind == "symmetry" and isinstance(model, Model):
-        return find_symmetry(progress, model, target)
-    if kind == "validate" and isinstance(model, Model):
-        found = score(progress, model, target, False, None, True, keywords.get("threads"))
-        if found.scores is None:
-            raise InputError(found.misfit)
-        count = len(found.scores.problems)
-        headline = f"{count or 'No'} segment{'s' * (count != 1)} to inspect. {found.scores.verdict}"
-        return Finished(headline, pickle.loads(found.scores.sealed).summary(), scores=found.scores)
-    result = getattr(cryomend, kind)(model, **(keywords | maps), progress=progress)
+    """A job of the core that changes the model."""
+    result = getattr(cryomend, kind)(model, **(keywords | maps_for(target)), progress=progress)
     before, after, copies = result.before, result.after, len(result.operators)
     summary = result.summary()
     headline = f"Done: the correlation went from {before.cc_mask:.2f} to {after.cc_mask:.2f}."
@@ -90,8 +73,7 @@ def run_job(
     labels = [label for label, _ in result.ranking] or [
         f"trajectory {rank + 1}" for rank in range(len(result.ensemble))
     ]
-    others = list(zip(labels, result.ensemble, strict=True))[: max(runners_up, 3 * bool(result.ranking))]
-
+    others = list(zip(labels, result.ensemble, strict=True))[: max(runners_up, REGISTERS_KEPT if result.ranking else 0)]
     return Finished(
         headline,
         summary,
@@ -100,6 +82,15 @@ def run_job(
         {key: float(value) for key, value in figures.items() if value is not None},
         tuple(others),
     )
+
+
+def validate(progress: Progress, model: Model, target: Target, saw_test_map: bool, threads: int | None) -> Finished:
+    found = score(progress, model, target, saw_test_map, None, True, threads)
+    if found.scores is None:
+        raise InputError(found.misfit)
+    count = len(found.scores.problems)
+    headline = f"{count or 'No'} segment{'s' * (count != 1)} to inspect. {found.scores.verdict}"
+    return Finished(headline, pickle.loads(found.scores.sealed).summary(), scores=found.scores)
 
 
 def score(
@@ -112,19 +103,19 @@ def score(
     threads: int | None,
 ) -> Scored:
     from cryomend.executor import Executor
-    from cryomend.jobs.choices import make_settings
     from cryomend.jobs.diagnosis import check_fit
     from cryomend.validation.assess import assess_model, reassess_model
     from cryomend.validation.verdict import TEST_MAP_USED
 
-    inputs = inputs_for(model, target)
+    job = job_for(model, target)
+    inputs, notes = job.inputs, tuple(job.notes)
     previous: Validation | None = pickle.loads(earlier) if earlier else None
-    if previous and np.mean(~(movement(previous.model, model) < 0.05)) > LOCAL_EDIT:
+    if previous and np.mean(~(movement(previous.model, model) < UNMOVED)) > LOCAL_EDIT:
         previous = None
     misfit = None if previous else check_fit(model, inputs.density, inputs.resolution)
     if misfit and misfit.fatal:
-        return Scored(None, inputs.notes, misfit.message, misfit.voxel_size)
-    settings = replace(make_settings(model, restraints=target.restraints), operators=operators_for(model, target))
+        return Scored(None, notes, misfit.message, misfit.voxel_size)
+    model, settings = job.model, replace(job.settings, operators=operators_for(model, target))
     if previous:
         found = reassess_model(previous, model, inputs.density, test_map=inputs.test_map, settings=settings)
     else:
@@ -135,7 +126,7 @@ def score(
             )  # fmt: skip
     if saw_test_map and inputs.test_map:
         found = replace(found, verdict=TEST_MAP_USED)
-    return Scored(_scores(found, settings.operators), inputs.notes, misfit.message if misfit else "")
+    return Scored(_scores(found, settings.operators), notes, misfit.message if misfit else "")
 
 
 def half_map_resolution(_: Progress, first: Path, second: Path, voxel_size: float | None) -> float | None:
@@ -154,16 +145,14 @@ def find_symmetry(_: Progress, model: Model, target: Target) -> Finished:
 
 
 def computed_map(_: Progress, kind: str, model: Model, target: Target) -> Contents:
-    from cryomend.maps.model_density import model_density
+    from cryomend.maps.model_density import map_and_model
     from cryomend.maps.sharpening import difference_map, sharpened_map
 
-    inputs = inputs_for(model, target)
-    density, whole = inputs.full_map or inputs.density, _assembly(model, target)
+    job = job_for(model, target)
+    arguments = assembly_for(job.model, target), job.inputs.full_map or job.density, job.resolution
     if kind == "model":
-        return Contents.of(model_density(whole, density.around(whole.xyz, 8.0), inputs.resolution))
-    return Contents.of(
-        {"difference": difference_map, "sharpened": sharpened_map}[kind](whole, density, inputs.resolution)
-    )
+        return Contents.of(map_and_model(*arguments)[1])
+    return Contents.of({"difference": difference_map, "sharpened": sharpened_map}[kind](*arguments))
 
 
 def write_report(_: Progress, sealed: bytes, path: Path) -> None:
@@ -173,63 +162,12 @@ def write_report(_: Progress, sealed: bytes, path: Path) -> None:
 
 def write_assembly(_: Progress, model: Model, opened: Model, target: Target, path: Path) -> tuple[str, ...]:
     """Copies get the chain names that they had in the `opened` model, if it held them."""
-    return write_model(_assembly(model, target, opened), path, target.resolution)
+    return write_model(assembly_for(model, target, opened), path, target.resolution)
 
 
 def write_unit(_: Progress, model: Model, target: Target, path: Path) -> tuple[str, ...]:
-    unit, operators = _unit(model, target)
+    unit, operators = unit_for(model, target)
     return write_model(unit, path, target.resolution, operators)
-
-
-def inputs_for(model: Model, target: Target) -> Inputs:
-    from cryomend.jobs.inputs import load_inputs
-
-    return load_inputs(model, resolution=target.resolution, **_maps(target))
-
-
-def operators_for(model: Model, target: Target) -> np.ndarray:
-    """Where the mates lie that `model` lacks. A model that holds its own copies lacks none."""
-    if not target.symmetry:
-        return _ALONE
-    # Local edits leave the operators as they were, and finding them again would slow each repair.
-    key = (target, *np.unique(model.chain), *np.round(model.xyz.mean(axis=0) / 2))
-    if key not in _operators:
-        unit, operators = _unit(model, target)
-        _operators[key] = operators if unit.atom_count == model.atom_count else _ALONE
-    return _operators[key]
-
-
-def _unit(model: Model, target: Target) -> tuple[Model, np.ndarray]:
-    from cryomend.symmetry.apply import with_symmetry
-
-    inputs = inputs_for(model, target)
-    return with_symmetry(model, inputs.density, inputs.resolution, target.symmetry)[:2]
-
-
-def _assembly(model: Model, target: Target, like: Model | None = None) -> Model:
-    from cryomend.symmetry.assembly import assembly_of
-
-    operators = operators_for(model, target)
-    return assembly_of(model, operators, like) if len(operators) > 1 else model
-
-
-def _maps(target: Target) -> dict[str, Any]:
-    """The maps, read and at their voxel size, as keywords for a job."""
-    known = {path: _checked_map(path, mark, target.voxel_size) for path, mark in target.fingerprints}
-    return {
-        "map": target.map and known[target.map],
-        "test_map": target.test_map and known[target.test_map],
-        "half_maps": target.half_maps and [known[path] for path in target.half_maps],
-        "voxel_size": None,
-    }
-
-
-@lru_cache(maxsize=3)
-def _checked_map(path: Path, mark: str, voxel_size: float | None) -> DensityMap:
-    density = read_map(path, voxel_size)
-    if fingerprint(density) != mark:
-        raise InputError(f"{path} has changed since it was opened. Open it again.")
-    return density
 
 
 def _scores(found: Validation, operators: np.ndarray) -> Scores:

@@ -15,8 +15,9 @@ from PyQt6.QtCore import QObject, pyqtSignal
 
 from cryomend.progress import Update
 from cryomend_app.background import single_shot
-from cryomend_app.work.server import STOP, Failure, serve
+from cryomend_app.work.server import STOP, Compiling, Failure, serve
 
+COMPILING = "Compiling (first run only)"
 CRASHED = Failure(
     "The worker process ended unexpectedly, perhaps for lack of memory. Your work is untouched, so you can try again."
 )
@@ -35,18 +36,22 @@ class Task:
     done: Callable[[Any], None] = ignore
     failed: Callable[[Failure], None] = ignore
     updated: Callable[[Update], None] = ignore
+    gives_way: bool = False
+    """Work that nobody asked for: it is stopped for any other task, and begun again afterwards."""
     dropped: bool = False
 
 
 class Worker(QObject):
     """Runs tasks in order in one process, which starts when first needed and again after it dies."""
 
+    compiling_changed = pyqtSignal()
     _received = pyqtSignal(object, object)
 
     def __init__(self, parent: QObject, patience: float) -> None:
         """A task that takes more than `patience` seconds to stop is killed with its process."""
         super().__init__(parent)
         self.process: Any = None
+        self.compiling = False
         self._connection: Connection | None = None
         self._reader: threading.Thread | None = None
         self._sender = ThreadPoolExecutor(1)
@@ -62,6 +67,8 @@ class Worker(QObject):
 
     def submit(self, task: Task) -> Task:
         self._waiting.append(task)
+        if self._running and self._running.gives_way and not task.gives_way:
+            self._ask_to_stop()
         self._start_next()
         return task
 
@@ -72,8 +79,8 @@ class Worker(QObject):
         task.dropped = True
         if task in self._waiting:
             self._waiting.remove(task)
-        elif task is self._running and self._connection:
-            self._sender.submit(self._connection.send, STOP)
+        elif task is self._running:
+            self._ask_to_stop()
             self._overdue.start()
 
     def close(self) -> None:
@@ -83,13 +90,18 @@ class Worker(QObject):
         self._end_process()
         self._sender.shutdown()
 
+    def _ask_to_stop(self) -> None:
+        assert self._connection
+        self._sender.submit(self._connection.send, STOP)
+
     def _start_next(self) -> None:
         if self._running or not self._waiting or self._closed:
             return
         if self._connection is None:
             self._start_process()
         assert self._connection
-        self._running = task = self._waiting.pop(0)
+        self._running = task = min(self._waiting, key=lambda each: each.gives_way)
+        self._waiting.remove(task)
         self._sender.submit(self._send, self._connection, task)
 
     def _start_process(self) -> None:
@@ -128,12 +140,28 @@ class Worker(QObject):
             if task and not task.dropped:
                 task.updated(message)
             return
+        if isinstance(message, Compiling):
+            self._set_compiling(message.begun)
+            return
         if message is CRASHED:
             self._end_process()
+            self._set_compiling(False)
         self._running = None
         self._overdue.stop()
         try:
             if task and not task.dropped:
-                (task.failed if isinstance(message, Failure) else task.done)(message)
+                self._conclude(task, message)
         finally:
             self._start_next()
+
+    def _conclude(self, task: Task, outcome: Any) -> None:
+        if not isinstance(outcome, Failure):
+            task.done(outcome)
+        elif outcome.stopped and task.gives_way:
+            self._waiting.append(task)
+        else:
+            task.failed(outcome)
+
+    def _set_compiling(self, compiling: bool) -> None:
+        self.compiling = compiling
+        self.compiling_changed.emit()

@@ -8,16 +8,13 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from cryomend.errors import InputError
-from cryomend.library.demo import demo_files
-from cryomend.maps.mrc import read_map
 from cryomend.model.chains import is_amino_acid
-from cryomend.model.io import read_model
 from cryomend.model.model import Model
 from cryomend.model.selection import describe_selection
 from cryomend.progress import Progress
 from cryomend_app.document.residues import counterparts
+from cryomend_app.work.inputs import inputs_for, operators_for
 from cryomend_app.work.target import Target
-from cryomend_app.work.tasks import inputs_for, operators_for
 
 if TYPE_CHECKING:
     from cryomend.refinement.settings import Effort, Settings
@@ -60,34 +57,25 @@ class PullStep:
 
 
 class _Kept:
+    """What the worker keeps between tasks."""
+
     key: tuple = ()
     workbench: Workbench
     xyz: np.ndarray
+    """Where the last step of a pull left the atoms."""
 
 
 def prepare(_: Progress, model: Model, target: Target, choices: Choices) -> None:
     _workbench(model, target, choices)
 
 
-def warm_up(_: Progress) -> None:
-    """Compiles or loads the engine's kernels, by a small repair of the demo."""
-    from cryomend.refinement.settings import Settings
-    from cryomend.refinement.workbench import Workbench
-
-    demo = demo_files()
-    Workbench(read_model(demo.model), read_map(demo.map), demo.resolution, Settings()).rebuild(3, 5)
-
-
 def alternatives(
     _: Progress, model: Model, target: Target, choices: Choices, first: int, last: int, kind: str
 ) -> list[Offer]:
     workbench = _workbench(model, target, choices)
-    if kind in ("rotamer", "flip"):
-        found = (workbench.rotamers if kind == "rotamer" else workbench.flip_peptide)(first)
-    else:
-        found = {"rebuild": workbench.rebuild, "register": workbench.registers, "relax": workbench.relax}[kind](
-            first, last
-        )
+    of_a_residue = {"rotamer": workbench.rotamers, "flip": workbench.flip_peptide}
+    of_a_stretch = {"rebuild": workbench.rebuild, "register": workbench.registers, "relax": workbench.relax}
+    found = of_a_residue[kind](first) if kind in of_a_residue else of_a_stretch[kind](first, last)
     return [Offer(each.model, each.label, f"{each.gain:+.0f}".replace("-", "−"), each.gain > 0) for each in found]
 
 

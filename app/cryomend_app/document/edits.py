@@ -1,0 +1,39 @@
+"""Edits of the selection that need no engine."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+
+from cryomend.errors import InputError
+from cryomend_app.document.document import Document, Mark
+from cryomend_app.document.residues import residue_text
+
+
+def delete_selection(document: Document) -> None:
+    model, selection = document.model, document.selection
+    if model is None or not selection.any():
+        raise InputError("Select the residues to delete first.")
+    if selection.all():
+        raise InputError("That would delete the whole model. Select a part of it.")
+    count = int(selection.sum())
+    title = f"Delete {residue_text(model, int(selection.argmax())) if count == 1 else f'{count} residues'}"
+    document.edit(title, model=model.keep_residues(~selection))
+    # The residues either side stay selected, ready for Build gap.
+    beside = np.append(selection[1:], False) | np.append(False, selection[:-1])
+    document.select((beside & np.isin(model.chain, model.chain[selection]))[~selection])
+
+
+def mark_selection(document: Document, note: str | None = None) -> None:
+    """Mark it as checked. With no note, a marked one is unmarked."""
+    if not document.model or not document.segment:
+        raise InputError("Select one segment first.")
+    first, last = document.segment
+    old = document.mark_over(first, last)
+    others = tuple(mark for mark in document.state.marks if mark is not old)
+    if old and note is None:
+        document.edit("Unmark", marks=others)
+    else:
+        mark = old or Mark(document.model.label(first), document.model.label(last))
+        document.edit("Mark as checked", marks=(*others, replace(mark, note=note or "")))
