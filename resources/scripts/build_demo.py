@@ -8,7 +8,7 @@ import zipfile
 from dataclasses import replace
 
 import numpy as np
-from scipy.spatial import cKDTree
+from scipy.spatial import KDTree
 from scipy.spatial.transform import Rotation
 from table_files import source_argument
 
@@ -57,7 +57,7 @@ def wrong_loop(backbone: np.ndarray, window: np.ndarray) -> np.ndarray:
     loops = library_backbones(starts[np.argsort(misfit)[:3000], None] + np.arange(length))
     poses = superposition(loops[:, ENDS].reshape(len(loops), -1, 3), old[ENDS].reshape(-1, 3))
     loops = each_moved(loops, poses[:, None, None])
-    others, trial = cKDTree(backbone[~window, 1]), backbone.copy()
+    others, trial = KDTree(backbone[~window, 1]), backbone.copy()
     first, last = np.flatnonzero(window)[[0, -1]]
     for loop in loops[np.argsort(((loops[:, ENDS] - old[ENDS]) ** 2).sum((1, 2, 3)))]:
         trial[window] = loop + np.linspace(old[0, 0] - loop[0, 0], old[-1, 2] - loop[-1, 2], length)[:, None]

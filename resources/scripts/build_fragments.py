@@ -7,6 +7,7 @@ from table_files import source_argument, torsion_bytes, write_table
 from cryomend.library.fragments import BYTE_ANGLES, COIL, KIND_BITS
 from cryomend.library.ramachandran import ALLOWED, FAVOURED, contour_class
 
+# By judgement: enough chains to be varied and few enough to ship, without their strained residues.
 CHAINS = 12_000
 SHORTEST_STRETCH = 9
 LARGEST_TWIST = np.radians(35)

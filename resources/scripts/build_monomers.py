@@ -11,8 +11,9 @@ import sys
 import zipfile
 from pathlib import Path
 
-from cryomend.library.restraint_cif import HYDROGENS, Monomer, Term, parse_dictionary
+from cryomend.library.restraint_cif import Monomer, Term, parse_dictionary
 from cryomend.library.tables import resource_path
+from cryomend.model.names import HYDROGENS
 
 # Only those whose atom names and hands agree with the PDB's component dictionary today.
 COMMON = {

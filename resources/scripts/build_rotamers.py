@@ -9,6 +9,7 @@ from cryomend.library.amino_acids import NAMES, PROLINE
 from cryomend.library.rotamers import BINS, ENERGY_STEP, SIGMA_STEP
 from cryomend.library.side_chains import build_side_chains, side_chain_geometry
 
+# The source's residue types in the order of their numbers, and the byte at which its index starts.
 IDS = "ARG ASN ASP GLN GLU LYS SER CYS CYH CYD MET TRP TYR THR VAL ILE LEU PRO CPR TPR HSD HSE HIS PHE"
 INDEX_OFFSET = 0x3E
 # Rotamers that were hardly seen have a deviation of 0 in the source.

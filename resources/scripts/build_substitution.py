@@ -10,6 +10,7 @@ from table_files import source_argument, write_table
 
 from cryomend.library.substitution import environment
 
+# The sizes and rates are set by judgement.
 CHAIN_STRIDE = 5
 HIDDEN, EPOCHS, BATCH, RATE = 96, 6, 512, 4e-3
 UNKNOWN_SHARE = 0.05

@@ -1,7 +1,7 @@
 """Backbones with the mistakes of comparative models: wrong loops and ends, slipped registers, shifted elements."""
 
 import numpy as np
-from scipy.spatial import cKDTree
+from scipy.spatial import KDTree
 from scipy.spatial.transform import Rotation
 from structure_database import StructureDatabase
 
@@ -97,7 +97,7 @@ class Spoiler:
         pieces = pieces[self.database.inner[pieces].all(1)]
         ends = source[pieces[:, anchors], 1]
         misfit = np.abs(_distances(ends) - _distances(old[anchors, 1])).sum((1, 2))
-        others, wanted = cKDTree(np.delete(self.backbone[:, 1], window, 0)), old[anchors].reshape(-1, 3)
+        others, wanted = KDTree(np.delete(self.backbone[:, 1], window, 0)), old[anchors].reshape(-1, 3)
         candidates = []
         for piece in source[pieces[np.argsort(misfit)[:_TRIED_FRAGMENTS]]].astype(float):
             piece -= piece[anchors].mean((0, 1))

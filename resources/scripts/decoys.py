@@ -1,11 +1,14 @@
-"""Decoys: a chain of known structure, a map simulated from it, and a model that some program might have made of it."""
+"""Decoys: a chain of known structure, a map simulated from it, and a model that some program might have made of it.
+
+The ranges and rates, here and in `decoy_starts`, are set by judgement.
+"""
 
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
 from decoy_starts import Spoiler, model_of, smooth_field
-from scipy.spatial import cKDTree
+from scipy.spatial import KDTree
 from scipy.spatial.transform import Rotation
 from structure_database import StructureDatabase
 
@@ -157,7 +160,7 @@ def _disorder(truth: Model, exposure: np.ndarray, random: np.random.Generator) -
 
 
 def _in_contact(model: Model, placed: Model, random: np.random.Generator) -> Model:
-    centre, tree = model.xyz.mean(0), cKDTree(placed.xyz)
+    centre, tree = model.xyz.mean(0), KDTree(placed.xyz)
     turned, step = (
         Rotation.random(rng=random).apply(model.xyz - centre) + centre,
         Rotation.random(rng=random).apply([1, 0, 0]),

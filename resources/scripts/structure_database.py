@@ -12,7 +12,7 @@ from cryomend.library.fragments import COIL, HELIX, STRAND
 from cryomend.library.geometry import bond_angles, dihedrals
 from cryomend.library.ramachandran import contour_class, contour_score
 
-_CHAINS_OFFSET = 0x4D
+_CHAINS_OFFSET = 0x4D  # the byte at which the list of chains starts
 _COLUMNS = {
     "letter": "u1",
     "backbone": "(4,3)<u2",

@@ -83,6 +83,12 @@ def test_names_from_simulation_packages(tmp_path, protein):
     assert (model.residue_name[-2:].tolist(), model.element[-2:].tolist()) == (["HOH", "NA"], ["O", "NA"])
 
 
+@pytest.mark.parametrize("oxygens", [("O1", "O2"), ("OC1", "OC2"), ("O", "OT2")])
+def test_a_carboxylate_s_oxygens_get_the_pdb_s_names(tmp_path, oxygens):
+    lines = [*ATOMS[:3], *(f"{ATOMS[3][:13]}{name:3}{ATOMS[3][16:]}" for name in oxygens)]
+    assert read(tmp_path, lines).atom_name.tolist() == ["N", "CA", "C", "O", "OXT"]
+
+
 def test_homoserine_is_not_taken_for_histidine(tmp_path):
     assert read(tmp_path, [line.replace("SER", "HSE") for line in ATOMS]).residue_name[-1] == "HSE"
 

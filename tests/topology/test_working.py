@@ -62,12 +62,11 @@ def test_hydrogens_ride_on_their_parents(protein, hydrogenated):
     turn = Rotation.from_rotvec([1, 2, 0.5])
     working = WorkingModel.of(hydrogenated)
     np.testing.assert_allclose(working.restore(turn.apply(protein.xyz)).xyz, turn.apply(hydrogenated.xyz), atol=1e-4)
-    moved = working.restore(with_side_chain(protein, LYSINE, [1.1, -1.1, 3.1, 1.1]), protein.b + 7)
+    moved = working.restore(with_side_chain(protein, LYSINE, [1.1, -1.1, 3.1, 1.1]))
     hydrogens = moved.element == "H"
     lysine = moved.residue_of_atom == LYSINE
     lengths = KDTree(moved.xyz[lysine & ~hydrogens]).query(moved.xyz[lysine & hydrogens], 2)[0]
     assert lengths[:, 0].max() < 1 and lengths[:, 1].min() > 1.85
-    assert np.isin(moved.b[hydrogens], protein.b + 7).all()
 
 
 @pytest.mark.parametrize(("occupancy", "refined"), [(0.3, "A"), (0.5, "A"), (0.7, "B")])
@@ -149,6 +148,26 @@ def test_old_names_swapped_branches_and_inverted_centres_are_put_right(protein):
     model = WorkingModel.of(replace(protein, atom_name=names, xyz=xyz)).model
     assert model.atom_name.tolist() == protein.atom_name.tolist()
     np.testing.assert_allclose(model.xyz, protein.xyz, atol=0.15)
+
+
+@pytest.mark.parametrize("name", ["5MU", "6MZ"])
+def test_a_modified_nucleotide_keeps_the_names_that_its_dictionary_has(name):
+    nucleotide = component(name)
+    assert {"C5M", "O1P"} & set(nucleotide.atom_name.tolist())
+    model, _, notes = prepared(nucleotide)
+    assert model.atom_name.tolist() == nucleotide.atom_name.tolist() and not notes
+
+
+@pytest.mark.parametrize("name", ["G", "OMC"])
+def test_outdated_names_of_a_nucleotide_are_put_right(name):
+    nucleotide = component(name)
+    old = np.char.replace(np.char.replace(nucleotide.atom_name, "'", "*"), "OP1", "O1P")
+    assert WorkingModel.of(replace(nucleotide, atom_name=old)).model.atom_name.tolist() == nucleotide.atom_name.tolist()
+
+
+def test_sorbose_is_refined_though_gromacs_gives_its_code_to_water():
+    four_site_water = residue("SOL", ["OW", "MW"], ["O", "X"], [(9, 9, 9), (9.15, 9, 9)], 102)
+    assert WorkingModel.of(concatenate([component("SOL"), four_site_water])).source_residue.tolist() == [0]
 
 
 def test_a_residue_with_no_alpha_carbon_is_kept_but_not_refined(protein):

@@ -1,4 +1,4 @@
-"""Between internal and Cartesian coordinates."""
+"""Between angles and Cartesian coordinates."""
 
 import math
 
@@ -50,6 +50,12 @@ def dihedrals(a: np.ndarray, b: np.ndarray, c: np.ndarray, d: np.ndarray) -> np.
     axis = _unit(c - b)
     first, second = np.cross(b - a, axis), np.cross(axis, d - c)
     return np.arctan2((np.cross(first, second) * axis).sum(-1), (first * second).sum(-1))
+
+
+def golden_spiral(heights: np.ndarray) -> np.ndarray:
+    """Unit vectors at these z, each turned from the last by the golden angle. Even heights cover a sphere evenly."""
+    azimuth, width = np.arange(len(heights)) * np.pi * (3 - np.sqrt(5)), np.sqrt(1 - heights**2)
+    return np.column_stack([width * np.cos(azimuth), width * np.sin(azimuth), heights])
 
 
 def _unit(vectors: np.ndarray) -> np.ndarray:

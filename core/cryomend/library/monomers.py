@@ -16,9 +16,7 @@ from cryomend.files import read_text
 from cryomend.library.amino_acids import NAMES
 from cryomend.library.restraint_cif import Dictionary, LinkSide, LinkType, Monomer, Term, parse_dictionary
 from cryomend.library.tables import resource_path
-
-# Side chains are built, and polymers linked, with the bundled geometry, so an installed library does not replace it.
-_ALWAYS_BUNDLED = frozenset((*NAMES, "UNK", "A", "C", "G", "U", "DA", "DC", "DG", "DT"))
+from cryomend.model.names import STANDARD_RESIDUES
 
 
 class MonomerLibrary:
@@ -56,22 +54,20 @@ class MonomerLibrary:
         return monomer is not None and monomer.group == side.group
 
     def _installed(self, name: str) -> Monomer | None:
-        if not self._folder or name in _ALWAYS_BUNDLED or not name.isalnum():
+        # Side chains are built, and polymers linked, with the bundled geometry, so that is never replaced.
+        if not self._folder or name in STANDARD_RESIDUES or not name.isalnum():
             return None
         for stem in (name, f"{name}_{name}"):  # the library doubles the names that Windows reserves, such as CON
             path = Path(self._folder, name[0].lower(), f"{stem}.cif")
             if path.is_file():
-                return read_dictionary(path).monomers.get(name)
+                return _parsed(str(path), read_text(path)).monomers.get(name)
         return None
 
 
 def monomer_library(restraint_files: tuple[str, ...] = ()) -> MonomerLibrary:
+    """Cached by the files' contents, so that an edit to one is noticed."""
     texts = tuple((str(path), read_text(path)) for path in restraint_files)
     return _library(texts, os.environ.get("CLIBD_MON", ""))
-
-
-def read_dictionary(path: Path) -> Dictionary:
-    return _parsed(str(path), read_text(path))
 
 
 @lru_cache(maxsize=8)

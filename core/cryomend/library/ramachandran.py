@@ -7,10 +7,11 @@ import numpy as np
 from cryomend.library.amino_acids import GLYCINE, LETTERS, PROLINE
 from cryomend.library.tables import read_table
 
-BEFORE_PROLINE = 20
-CIS_PROLINE = 40
+BEFORE_PROLINE, CIS_PROLINE = 20, 40
+"""The energy has a class for each kind, then one for each kind before proline, then one for cis-proline."""
 CONTOUR_NAMES = ("general", "glycine", "cis-proline", "trans-proline", "pre-proline", "isoleucine or valine")
 FAVOURED = 0.02
+"""The score from which MolProbity calls a residue favoured."""
 ALLOWED = np.array([0.0005, 0.001, 0.002, 0.001, 0.001, 0.001])
 """For each of `CONTOUR_NAMES`, the score under which MolProbity calls a residue an outlier."""
 
@@ -35,11 +36,11 @@ def contour_class(kinds: np.ndarray, before_proline: np.ndarray, after_cis_pepti
     """Each residue's index in `CONTOUR_NAMES`. A kind of -1 is judged like alanine."""
     proline, branched = kinds == PROLINE, np.isin(kinds, [LETTERS.index("I"), LETTERS.index("V")])
     cases = [kinds == GLYCINE, proline & after_cis_peptide, proline, before_proline, branched]
-    return np.select(cases, [1, 2, 3, 4, 5], 0)
+    return np.select(cases, list(range(1, len(CONTOUR_NAMES))), 0)
 
 
 def contour_score(contour: np.ndarray, phi: np.ndarray, psi: np.ndarray) -> np.ndarray:
-    """MolProbity's score of each residue, to be compared with `FAVOURED` and `ALLOWED[contour]`."""
+    """MolProbity's score, from 0 to 1: the share of Top8000 residues that lie where the plot is emptier than here."""
     table = ramachandran_contours()
     (i, u), (j, v) = (np.divmod((np.degrees(torsion) + 179) / 2, 1) for torsion in (phi, psi))
     i, j = i.astype(int), j.astype(int)

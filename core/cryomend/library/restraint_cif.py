@@ -8,8 +8,6 @@ from typing import Any, NamedTuple
 
 import gemmi
 
-HYDROGENS = ("H", "D")
-
 
 class Term(NamedTuple):
     """One line of a dictionary. In a link, an atom's name starts with its side, as in "1:C"."""

@@ -7,9 +7,9 @@ import numpy as np
 
 from cryomend.library.tables import BYTE_TORSIONS, read_table
 
-BINS = 36
-ENERGY_STEP = 1 / 16
-SIGMA_STEP = np.radians(0.5)
+BINS = 36  # the source's, of 10° each
+ENERGY_STEP, SIGMA_STEP = 1 / 16, np.radians(0.5)
+"""What one unit of a stored byte stands for."""
 
 
 class Rotamers(NamedTuple):

@@ -3,13 +3,14 @@
 from functools import cache
 
 import numpy as np
-from scipy.spatial import cKDTree
+from scipy.spatial import KDTree
 from scipy.special import log_softmax
 
 from cryomend.library.amino_acids import BLOSUM62
 from cryomend.library.geometry import bond_angles, dihedrals
 from cryomend.library.tables import read_table
 
+# In Å, by judgement. The network was trained on exactly these features: change one, and it must be built again.
 _SHELLS = np.array([4.5, 6.0, 7.5, 9.5, 12.0])
 _REACH = 14.0
 _SIDE_CHAIN_OFFSET = 1.5
@@ -31,7 +32,7 @@ def environment(kinds: np.ndarray, ca: np.ndarray) -> np.ndarray:
     outward = outward + 0.7 * np.cross(ca - trace[3], trace[5] - ca) / 3.8
     outward /= np.linalg.norm(outward, axis=1, keepdims=True) + 1e-6
     side = ca + _SIDE_CHAIN_OFFSET * outward
-    pairs = cKDTree(side).query_pairs(_REACH, output_type="ndarray")
+    pairs = KDTree(side).query_pairs(_REACH, output_type="ndarray")
     a, b = np.concatenate([pairs, pairs[:, ::-1]]).T
     distance = np.linalg.norm(side[b] - side[a], axis=1) + 1e-6
     facing = ((side[b] - side[a]) * outward[a]).sum(1) / distance

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import gemmi
@@ -12,8 +13,8 @@ from cryomend.model.model import AtomAddress, Link, Model
 JOINED, BROKEN = "joined", "broken"
 """Kinds of link that overrule geometry about a peptide bond. They are never written to a model file."""
 
-_BOND = 2.0
-_CA_STEP, _CA_BOND = 3.8, 4.3
+_BOND = 2.0  # Å: longer than C-N (1.33) or O-P (1.6), and shorter than any contact
+_CA_STEP, _CA_BOND = 3.8, 4.3  # Å: Cα to Cα across a trans peptide, and the same with room for error
 # Across one missing residue, C to N is at least 3.0 Å, Cα to Cα 5.0 Å and O3' to P 4.0 Å.
 _STRETCHED_BOND, _STRETCHED_CA, _STRETCHED_PHOSPHATE = 2.8, 4.8, 3.5
 
@@ -22,8 +23,7 @@ def is_amino_acid(model: Model) -> np.ndarray:
     """For each residue, whether it has a Cα and either an amino acid's name or a peptide bond to a neighbour."""
     alpha = model.atoms_named("CA")
     has_alpha = (alpha >= 0) & (model.element[alpha] == "C")
-    names, of_residue = np.unique(model.residue_name, return_inverse=True)
-    known = np.array([gemmi.find_tabulated_residue(name).is_amino_acid() for name in names], bool)[of_residue]
+    known = _tabulated_as(model, gemmi.ResidueInfo.is_amino_acid)
     if (known | ~has_alpha).all():
         return has_alpha
     bonded = _steps(model, "C", "N") < _BOND
@@ -33,10 +33,13 @@ def is_amino_acid(model: Model) -> np.ndarray:
 
 def is_nucleotide(model: Model) -> np.ndarray:
     """For each residue, whether it has a nucleotide's name or a phosphodiester bond to a neighbour."""
-    names, of_residue = np.unique(model.residue_name, return_inverse=True)
-    known = np.array([gemmi.find_tabulated_residue(name).is_nucleic_acid() for name in names], bool)[of_residue]
+    known = _tabulated_as(model, gemmi.ResidueInfo.is_nucleic_acid)
     bonded = _steps(model, "O3'", "P") < _BOND
     return known | bonded | np.roll(bonded, 1)
+
+
+def is_polymer(model: Model) -> np.ndarray:
+    return is_amino_acid(model) | is_nucleotide(model)
 
 
 def joined_to_next(model: Model) -> np.ndarray:
@@ -74,6 +77,11 @@ def phosphate_to_next(model: Model) -> np.ndarray:
 
 def address_of(model: Model, residue: int | np.integer, atom_name: str) -> AtomAddress:
     return AtomAddress(str(model.chain[residue]), int(model.number[residue]), str(model.insertion[residue]), atom_name)
+
+
+def _tabulated_as(model: Model, is_of_kind: Callable[[gemmi.ResidueInfo], bool]) -> np.ndarray:
+    names, of_residue = np.unique(model.residue_name, return_inverse=True)
+    return np.array([is_of_kind(gemmi.find_tabulated_residue(name)) for name in names], bool)[of_residue]
 
 
 def _residue_id(address: AtomAddress) -> tuple[str, int, str]:

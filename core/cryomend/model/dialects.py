@@ -8,9 +8,8 @@ import numpy as np
 
 from cryomend.errors import InputError
 from cryomend.model.model import Model, rename_chains, unused_chain_names
+from cryomend.model.names import AMINO_ACIDS, HYDROGENS, NUCLEOTIDES, SIMULATED_WATERS, STANDARD_RESIDUES
 
-_STANDARD = "ALA ARG ASN ASP CYS GLN GLU GLY HIS ILE LEU LYS MET PHE PRO SER THR TRP TYR VAL UNK".split()  # noqa: SIM905
-_NUCLEOTIDES = ["A", "C", "G", "U", "DA", "DC", "DG", "DT"]
 # Amber's, CHARMM's and GROMACS's names for protonation states. Most are also codes of real compounds, so a residue
 # is renamed only if it has the parent's last atom and no more heavy atoms than the parent.
 _PARENTS = {
@@ -20,10 +19,10 @@ _PARENTS = {
     "GLH": ("GLU", "OE2", 9),
     "LYN": ("LYS", "NZ", 9),
 }
-_WATERS = ["WAT", "SOL", "TIP", "TIP3", "SPC", "T3P", "H2O"]
 _IONS = {"SOD": "NA", "POT": "K", "CLA": "CL", "CAL": "CA", "ZN2": "ZN"}
-_TERMINAL_NAMES = {"OT1": "O", "OC1": "O", "OT2": "OXT", "OC2": "OXT", "HN": "H"}
-_PHOSPHATE_NAMES = {"O1P": "OP1", "O2P": "OP2", "O3P": "OP3", "C5M": "C7"}
+# Atom names from CHARMM and GROMACS, and from before the PDB's remediation.
+_OLD_AMINO_NAMES = {"OT1": "O", "OC1": "O", "O1": "O", "OT2": "OXT", "OC2": "OXT", "O2": "OXT", "HN": "H"}
+OLD_NUCLEIC_NAMES = {"O1P": "OP1", "O2P": "OP2", "O3P": "OP3", "C5M": "C7"}
 _TWO_LETTER_ELEMENTS = ("BR", "CL", "CU", "FE", "MG", "MN", "SE", "ZN")
 
 
@@ -32,42 +31,62 @@ def standard_names(model: Model) -> Model:
     residue_name, atom_name = model.residue_name.astype("U8"), model.atom_name.astype("U8")
     owner, sizes = model.residue_of_atom, np.diff(model.residue_start)
     initial = np.char.upper(np.char.lstrip(atom_name, "0123456789").astype("U1"))
-    heavy = np.bincount(owner, (initial != "H") & (initial != "D") & ~np.isin(atom_name, ["OXT", "OT2", "OC2"]))
+    heavy = np.bincount(owner, ~np.isin(initial, HYDROGENS) & ~np.isin(atom_name, ["OXT", "OT2", "OC2"]))
     for alias in _PARENTS.keys() & set(residue_name.tolist()):
         parent, last_atom, size = _PARENTS[alias]
         residue_name[(residue_name == alias) & (model.atoms_named(last_atom) >= 0) & (heavy <= size)] = parent
-    residue_name[np.isin(residue_name, _WATERS) & (heavy == 1)] = "HOH"
+    residue_name[np.isin(residue_name, SIMULATED_WATERS) & (heavy == 1)] = "HOH"
     for alias, ion in _IONS.items():
         chosen = (residue_name == alias) & (sizes == 1)
         residue_name[chosen] = atom_name[chosen[owner]] = ion
 
-    amino_acid, nucleotide = np.isin(residue_name, _STANDARD)[owner], np.isin(residue_name, _NUCLEOTIDES)[owner]
-    water = (residue_name == "HOH")[owner]
-    for chosen, names in ((amino_acid, _TERMINAL_NAMES), (nucleotide, _PHOSPHATE_NAMES)):
-        for alias, name in names.items():
-            atom_name[chosen & (atom_name == alias)] = name
-    if nucleotide.any():
-        atom_name[nucleotide] = np.char.replace(atom_name[nucleotide], "*", "'")
-    atom_name[(residue_name == "ILE")[owner] & (atom_name == "CD")] = "CD1"
-    atom_name[water & (initial == "O")] = "O"
+    atom_name[(residue_name == "HOH")[owner] & (initial == "O")] = "O"
+    hetero = (model.hetero & (residue_name == model.residue_name)) | (residue_name == "HOH") | (sizes == 1)
+    hetero &= model.hetero | ~np.isin(residue_name, STANDARD_RESIDUES)
+    model = current_atom_names(replace(model, residue_name=residue_name, atom_name=atom_name, hetero=hetero))
+    return replace(model, element=_elements(model, initial))
 
-    element = model.element.astype("U2")
-    named = (amino_acid | nucleotide | water) & np.isin(initial, list("CNOSPH")) & (element != "D")
-    named &= ~np.char.startswith(atom_name, "SE")
+
+def current_atom_names(model: Model) -> Model:
+    """`model` with today's names for the atoms of standard residues."""
+    amino_acid, nucleotide = np.isin(model.residue_name, AMINO_ACIDS), np.isin(model.residue_name, NUCLEOTIDES)
+    model = renamed_atoms(model, amino_acid, _OLD_AMINO_NAMES)
+    model = renamed_atoms(model, model.residue_name == "ILE", {"CD": "CD1"})
+    return renamed_atoms(model, nucleotide, OLD_NUCLEIC_NAMES | primed_names(model)) if nucleotide.any() else model
+
+
+def primed_names(model: Model) -> dict[str, str]:
+    """The model's atom names that have the old * for a sugar's prime, each with its new spelling."""
+    return {name: name.replace("*", "'") for name in set(model.atom_name.tolist()) if "*" in name}
+
+
+def renamed_atoms(model: Model, residues: np.ndarray, names: dict[str, str]) -> Model:
+    """`model` with `names` changed in the mask `residues`, except in a residue that already has the new name."""
+    for old, new in names.items():
+        if (atoms := model.atom_name == old).any():
+            atoms &= (residues & (model.atoms_named(new) < 0))[model.residue_of_atom]
+            model = replace(model, atom_name=np.where(atoms, new, model.atom_name))
+    return model
+
+
+def _elements(model: Model, initial: np.ndarray) -> np.ndarray:
+    """Those of standard residues and waters are the `initial` letters of their names. Others are mended if unsound."""
+    element, owner = model.element.astype("U2"), model.residue_of_atom
+    alone = (np.diff(model.residue_start) == 1)[owner]
+    named = np.isin(model.residue_name, (*STANDARD_RESIDUES, "HOH"))[owner] & np.isin(initial, list("CNOSPH"))
+    named &= (element != "D") & ~np.char.startswith(model.atom_name, "SE")
     # With no element column, an element is told by where its name starts. If Cα then reads as calcium, names are
     # left-aligned, and those of ligands cannot be trusted either.
-    left_aligned = (named & (element != initial) & (atom_name == "CA")).any()
+    left_aligned = (named & (element != initial) & (model.atom_name == "CA")).any()
     element[named] = initial[named]
-    for atom in np.flatnonzero(~named & ((element == "X") | left_aligned | (sizes == 1)[owner])):
-        name, alone = atom_name[atom].upper().strip("0123456789+-"), sizes[owner[atom]] == 1
-        if alone and name == residue_name[owner[atom]].upper().strip("0123456789+-") and _is_element(name):
+    for atom in np.flatnonzero(~named & ((element == "X") | left_aligned | alone)):
+        name = model.atom_name[atom].upper().strip("0123456789+-")
+        if alone[atom] and name == model.residue_name[owner[atom]].upper().strip("0123456789+-") and _is_element(name):
             element[atom] = name
         elif element[atom] == "X" or left_aligned:
             symbol = name[:2] if name.startswith(_TWO_LETTER_ELEMENTS) else name[:1]
             element[atom] = symbol if _is_element(symbol) else "X"
-    hetero = (model.hetero & (residue_name == model.residue_name)) | (residue_name == "HOH") | (sizes == 1)
-    hetero &= model.hetero | ~np.isin(residue_name, _STANDARD + _NUCLEOTIDES)
-    return replace(model, residue_name=residue_name, atom_name=atom_name, element=element, hetero=hetero)
+    return element
 
 
 def distinct_atoms(model: Model, source: str) -> Model:
@@ -77,7 +96,7 @@ def distinct_atoms(model: Model, source: str) -> Model:
     atom_name = model.atom_name.astype("U8")
     for atom in np.setdiff1d(np.arange(model.atom_count), first, assume_unique=True):
         residue = model.residue_of_atom[atom]
-        if model.residue_name[residue] in _STANDARD + _NUCLEOTIDES and model.element[atom] != "H":
+        if model.residue_name[residue] in STANDARD_RESIDUES and model.element[atom] not in HYDROGENS:
             raise InputError(
                 f"{source} has atom {atom_name[atom]} of {model.residue_name[residue]} {model.label(residue)} twice. "
                 "Delete one, or give each chain its own name."

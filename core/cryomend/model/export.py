@@ -11,9 +11,9 @@ from cryomend.model.convert import to_gemmi
 from cryomend.model.metadata import mmcif_block, title_of
 from cryomend.model.model import Model, rename_chains, unused_chain_names
 
-_ONE_SYMBOL_NAMES = 62
+_ONE_SYMBOL_NAMES = 62  # letters of both cases, and digits
 _PDB_NUMBERS = (-999, 1_223_055)  # four columns, in upper-case hybrid-36 past 9999
-_PDB_COORDINATES = (-999.999, 9999.999)
+_PDB_COORDINATES = (-999.999, 9999.999)  # eight columns
 
 
 def mmcif_text(model: Model, resolution: float | None, operators: np.ndarray | None) -> str:

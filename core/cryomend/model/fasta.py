@@ -5,7 +5,7 @@ import re
 from cryomend.errors import InputError
 from cryomend.files import PathLike, read_text
 
-MAX_BYTES = 1 << 22
+MAX_BYTES = 1 << 22  # far more than the sequences of any assembly
 
 
 def read_fasta(path: PathLike, gaps: bool = False) -> list[tuple[str, str]]:

@@ -8,20 +8,19 @@ import numpy as np
 
 from cryomend.errors import InputError
 from cryomend.files import PathLike, check_output, plain_suffix, read_text, write_text
-from cryomend.model.convert import from_gemmi, to_gemmi
+from cryomend.model.convert import from_gemmi
 from cryomend.model.dialects import distinct_atoms, distinct_chains, standard_names
 from cryomend.model.export import beyond_pdb_format, mmcif_text, pdb_text
 from cryomend.model.metadata import lasting_records, symmetry_operators
 from cryomend.model.model import Model
 from cryomend.model.parsing import parse
 
-__all__ = ["check_model_output", "from_gemmi", "is_model", "read_model", "to_gemmi", "write_model"]
-
+# Limits set by judgement, so that a wrong file is refused before it fills the memory.
 MAX_ATOMS = 3_000_000
 MAX_BYTES = 1 << 29
 _PDB_SUFFIXES = (".pdb", ".ent")
 MODEL_SUFFIXES = (".cif", ".mmcif", ".pdbx", *_PDB_SUFFIXES)
-_MAX_COORDINATE = 1e5
+_MAX_COORDINATE = 1e5  # Å: far beyond any map
 
 
 def is_model(path: PathLike) -> bool:

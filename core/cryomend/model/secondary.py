@@ -8,8 +8,8 @@ from cryomend.model.model import Model
 
 HELIX, STRAND, OTHER = "H", "E", "-"
 
-_COUPLING, _WEAKEST_BOND = 27.888, -0.5  # kcal Å/mol and kcal/mol
-_LONGEST_BOND = 5.2
+_COUPLING, _WEAKEST_BOND = 27.888, -0.5  # Kabsch and Sander's, in kcal Å/mol and kcal/mol
+_LONGEST_BOND = 5.2  # Å from O to N, past which even a straight bond is weaker than that
 # Cα(i) to Cα(i + 2), (i + 3) and (i + 4), and the tolerance, as TM-align has them (Zhang and Skolnick 2005).
 _TRACES = {HELIX: ((5.45, 5.18, 6.37), 2.1), STRAND: ((6.1, 10.4, 13.0), 1.42)}
 

@@ -11,8 +11,8 @@ from cryomend.library.geometry import bond_angles, dihedrals, placed_atoms
 # C, O and the next N of an ideal peptide: the share of the way from Cα to Cα, and ångströms to the side.
 _TRANS = np.array([(0.375, 0.54), (0.425, 1.755), (0.625, -0.38)])
 _CIS = np.array([(0.26, 1.32), (0.045, 2.38), (0.72, 1.25)])
-_LONGEST_CIS = 3.2
-_EXAMPLES, _NEIGHBOURS = 30_000, 20
+_LONGEST_CIS = 3.2  # Å from Cα to Cα, which is 2.9 across a cis peptide and 3.8 across a trans one
+_EXAMPLES, _NEIGHBOURS = 30_000, 20  # by judgement: known peptides to search, and how many of the nearest to average
 
 
 def backbone_from_trace(alpha: np.ndarray) -> np.ndarray:

@@ -20,7 +20,7 @@ from cryomend.topology.templates import link_template, residue_template
 from cryomend.topology.topology import Topology
 
 _PEPTIDE_LINKS = {"peptide": "TRANS", "p-peptide": "PTRANS", "m-peptide": "NMTRANS"}
-# A ligand with this share of bonds this far from the library's is another molecule that happens to share its name.
+# By judgement, a ligand with this share of bonds this many Å from the library's is another molecule of the same name.
 _WRONG_LENGTH, _WRONG_SHARE = 0.7, 0.15
 
 LinkUse = tuple[str, tuple[str, ...] | None]

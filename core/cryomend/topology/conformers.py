@@ -5,7 +5,7 @@ import scipy
 
 from cryomend.model.model import Model
 
-_TOUCHING = 3.0
+_TOUCHING = 3.0  # Å: closer than atoms that are not bonded usually come
 
 
 def main_conformer(model: Model) -> np.ndarray:

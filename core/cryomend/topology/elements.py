@@ -9,8 +9,9 @@ import numpy as np
 _RADII = {"C": 1.70, "N": 1.55, "O": 1.40, "S": 1.80, "P": 1.80, "SE": 1.90, "F": 1.30, "CL": 1.77, "BR": 1.95}
 _RADII |= {"I": 2.10, "NA": 0.95, "MG": 0.65, "K": 1.33, "CA": 0.99, "MN": 0.80, "FE": 0.74, "CO": 0.70}
 _RADII |= {"NI": 0.66, "CU": 0.72, "ZN": 0.71, "CD": 0.91}
-_OTHER_METAL_RADIUS = 0.9
+_OTHER_METAL_RADIUS = 0.9  # in the middle of those
 CARBONYL_RADIUS, AROMATIC_RADIUS = 1.65, 1.75
+LONGEST_CARBONYL = 1.3  # Å: between C=O (1.23) and C-O (1.43)
 
 
 @cache

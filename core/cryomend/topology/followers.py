@@ -5,41 +5,33 @@ from __future__ import annotations
 import numpy as np
 from scipy.spatial import KDTree
 
-from cryomend.library.restraint_cif import HYDROGENS
 from cryomend.model.model import Model
+from cryomend.model.names import HYDROGENS
 from cryomend.topology.conformers import sites
 
+# By judgement: how many near atoms may set a rider's frame, and how many a drifter follows.
 _CANDIDATES, _SURROUNDINGS = 8, 16
-_LONGEST_BOND, _CLOSEST_CONTACT = 1.7, 2.5
+_LONGEST_BOND, _CLOSEST_CONTACT = 1.7, 2.5  # Å: a little over C-C, and a short hydrogen bond
 
 
 class Riders:
     """The hydrogens and other conformers of refined residues. Each is fixed in the frame of three refined atoms."""
 
     def __init__(self, model: Model, refined: np.ndarray, atoms: np.ndarray) -> None:
-        self.atoms = atoms
-        self.leaders = np.empty((0, 3), int)
+        self._atoms = atoms
+        self._leaders = np.empty((0, 3), int)
         """The atom that each keeps its distance from, and two more that set the direction."""
         if len(atoms):
-            first = _leaders(model, refined, atoms)
-            near = refined[_nearest(model.xyz[refined], model.xyz[first], _CANDIDATES)[1]]
-            cost = np.linalg.norm(model.xyz[near] - model.xyz[first, None], axis=-1)
-            cost += 10 * (
-                np.abs(model.residue_of_atom[near] - model.residue_of_atom[first, None]) > (cost < _LONGEST_BOND)
-            )
-            rival = (model.altloc[near] != "") & (model.altloc[near] != model.altloc[atoms, None])
-            cost += 5 * (rival & ((model.altloc[first] == "") & (model.altloc[atoms] != ""))[:, None])
-            others = np.take_along_axis(near, np.argsort(cost + 100 * (near == first[:, None]), axis=1), 1)
-            self.leaders = np.column_stack([first, others[:, 0], others[:, 1 % others.shape[1]]])
+            self._leaders = _frame_atoms(model, refined, atoms)
         self._start = model.xyz
-        offsets = model.xyz[atoms] - model.xyz[self.leaders[:, 0]]
-        self._local = np.einsum("fij,fj->fi", _frames(model.xyz[self.leaders]), offsets)
+        offsets = model.xyz[atoms] - model.xyz[self._leaders[:, 0]]
+        self._local = np.einsum("fij,fj->fi", _frames(model.xyz[self._leaders]), offsets)
 
     def follow(self, xyz: np.ndarray) -> None:
         """Set their rows of `xyz` from those of the refined atoms."""
-        moved = (xyz[self.leaders] != self._start[self.leaders]).any((1, 2))
-        leaders = xyz[self.leaders[moved]]
-        xyz[self.atoms[moved]] = leaders[:, 0] + np.einsum("fij,fi->fj", _frames(leaders), self._local[moved])
+        moved = (xyz[self._leaders] != self._start[self._leaders]).any((1, 2))
+        leaders = xyz[self._leaders[moved]]
+        xyz[self._atoms[moved]] = leaders[:, 0] + np.einsum("fij,fi->fj", _frames(leaders), self._local[moved])
 
 
 class Drifters:
@@ -49,18 +41,17 @@ class Drifters:
     """
 
     def __init__(self, model: Model, refined: np.ndarray, atoms: np.ndarray) -> None:
-        self.atoms = atoms
+        self._atoms = atoms
         _, first, self._residue = np.unique(model.residue_of_atom[atoms], return_index=True, return_inverse=True)
         self._start, self._refined, self._first = model.xyz, refined, atoms[first]
         self._around, self._room = np.empty((0, 1), int), np.empty(0)
         if len(atoms):
             lengths, near = _nearest(model.xyz[refined], model.xyz[self._first], _SURROUNDINGS)
             self._around, self._room = refined[near], np.minimum(lengths[:, 0], _CLOSEST_CONTACT)
-        self.leaders = self._around[self._residue]
 
     def follow(self, xyz: np.ndarray) -> None:
         """Set their rows of `xyz` from those of the refined atoms, out of the way of any that have come too close."""
-        if not len(self.atoms):
+        if not len(self._atoms):
             return
         places = self._start[self._first] + np.median(xyz[self._around] - self._start[self._around], axis=1)
         tree = KDTree(xyz[self._refined], balanced_tree=False)
@@ -71,7 +62,7 @@ class Drifters:
                 break
             stretch = self._room[close] / np.maximum(lengths[close], 0.01) - 1
             places[close] += (places[close] - tree.data[nearest[close]]) * stretch[:, None]
-        xyz[self.atoms] = self._start[self.atoms] + (places - self._start[self._first])[self._residue]
+        xyz[self._atoms] = self._start[self._atoms] + (places - self._start[self._first])[self._residue]
 
 
 def followers_of(model: Model, refined: np.ndarray, fixed: np.ndarray) -> tuple[Riders, Drifters]:
@@ -84,6 +75,21 @@ def followers_of(model: Model, refined: np.ndarray, fixed: np.ndarray) -> tuple[
         Riders(model, refined, np.flatnonzero(following & attached)),
         Drifters(model, refined, np.flatnonzero(following & ~attached)),
     )
+
+
+def _frame_atoms(model: Model, refined: np.ndarray, atoms: np.ndarray) -> np.ndarray:
+    """(atoms, 3): each rider's leader and the two refined atoms nearest to that, of its own residue and conformer."""
+    first = _leaders(model, refined, atoms)
+    near = refined[_nearest(model.xyz[refined], model.xyz[first], _CANDIDATES)[1]]
+    distance = np.linalg.norm(model.xyz[near] - model.xyz[first, None], axis=-1)
+    residues_apart = np.abs(model.residue_of_atom[near] - model.residue_of_atom[first, None])
+    foreign = residues_apart > np.where(distance < _LONGEST_BOND, 1, 0)
+    rival = (model.altloc[near] != "") & (model.altloc[near] != model.altloc[atoms, None])
+    rival &= ((model.altloc[first] == "") & (model.altloc[atoms] != ""))[:, None]
+    # The penalties, in Å, only put such atoms last, for a leader that has no others near it.
+    cost = distance + 10 * foreign + 5 * rival + 100 * (near == first[:, None])
+    others = np.take_along_axis(near, np.argsort(cost, axis=1), 1)
+    return np.column_stack([first, others[:, 0], others[:, 1 % others.shape[1]]])
 
 
 def _leaders(model: Model, refined: np.ndarray, atoms: np.ndarray) -> np.ndarray:

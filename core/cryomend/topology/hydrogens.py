@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from cryomend.topology.molecule import TETRAHEDRAL, Molecule
+from cryomend.topology.molecule import STRAIGHT, TETRAHEDRAL, Molecule
 
 # Lengths, angles and radii were measured on the output of reduce 4.15 and probe 2.21.
 _ALIPHATIC, _AROMATIC, _AMIDE, _AMMONIUM = 0.97, 0.93, 0.86, 0.89
@@ -17,6 +17,7 @@ Hydrogen = tuple[tuple[int, int, int], np.ndarray, float]
 
 def riding_hydrogens(molecule: Molecule, skipped: set[int]) -> list[Hydrogen]:
     """(P, A, B), offsets and radius of each hydrogen whose place the heavy atoms fix."""
+    placers = {(1, 2): _terminal, (1, 3): _terminal, (2, 1): _between, (2, 2): _between, (3, 1): _opposite}
     found = []
     for parent, count in sorted(molecule.hydrogen_count.items()):
         element = molecule.elements[parent]
@@ -26,9 +27,7 @@ def riding_hydrogens(molecule: Molecule, skipped: set[int]) -> list[Hydrogen]:
         flat = len(bonded) + count == 3
         length = (_AROMATIC if flat else _ALIPHATIC) if element == "C" else (_AMIDE if flat else _AMMONIUM)
         radius = POLAR_RADIUS if flat or element == "N" else _ALIPHATIC_RADIUS
-        place = {(1, 2): _terminal, (1, 3): _terminal, (2, 1): _between, (2, 2): _between, (3, 1): _opposite}.get(
-            (len(bonded), count)
-        )
+        place = placers.get((len(bonded), count))
         for first, second, a, b, direction in place(molecule, parent, count) if place else ():
             found.append(((parent, first, second), _offsets(a, b, length * direction), radius))
     return found
@@ -45,14 +44,13 @@ Placement = tuple[int, int, np.ndarray, np.ndarray, np.ndarray]
 
 
 def _terminal(molecule: Molecule, parent: int, count: int) -> list[Placement]:
+    """The hydrogens of an atom with one heavy neighbour: three staggered, or two in the plane."""
     first = molecule.neighbours[parent][0]
     beyond = [atom for atom in molecule.neighbours[first] if atom != parent]
-    if not beyond or molecule.angle(parent, first, beyond[0]) > math.radians(160):
+    if not beyond or molecule.angle(parent, first, beyond[0]) > STRAIGHT:
         return []
-    a = molecule.lengths.get((parent, first), 1.5) * _in_plane(0)
-    b = a + molecule.lengths.get((first, beyond[0]), 1.5) * _in_plane(
-        math.pi - molecule.angle(parent, first, beyond[0])
-    )
+    a = molecule.length(parent, first) * _in_plane(0)
+    b = a + molecule.length(first, beyond[0]) * _in_plane(math.pi - molecule.angle(parent, first, beyond[0]))
     angle = TETRAHEDRAL if count == 3 else math.radians(120)
     turns = math.pi + 2 * math.pi * np.arange(count) / count
     along, across = math.cos(angle), math.sin(angle)
@@ -60,9 +58,10 @@ def _terminal(molecule: Molecule, parent: int, count: int) -> list[Placement]:
 
 
 def _between(molecule: Molecule, parent: int, count: int) -> list[Placement]:
+    """The hydrogens of an atom with two heavy neighbours."""
     first, second = molecule.neighbours[parent]
     angle = molecule.angle(first, parent, second)
-    if angle > math.radians(160):
+    if angle > STRAIGHT:
         return []
     a, b = _arms(molecule, parent, first, second)
     tilts = (_METHYLENE_HALF_ANGLE, -_METHYLENE_HALF_ANGLE) if count == 2 else (0.0,)
@@ -71,6 +70,7 @@ def _between(molecule: Molecule, parent: int, count: int) -> list[Placement]:
 
 
 def _opposite(molecule: Molecule, parent: int, _: int) -> list[Placement]:
+    """The one hydrogen of an atom with three heavy neighbours."""
     for (centre, first, second, third), term in molecule.terms["chirality"]:
         if centre == parent and term.value:
             a, b = _arms(molecule, parent, first, second)
@@ -87,8 +87,8 @@ def _opposite(molecule: Molecule, parent: int, _: int) -> list[Placement]:
 
 def _arms(molecule: Molecule, parent: int, first: int, second: int) -> tuple[np.ndarray, np.ndarray]:
     return (
-        molecule.lengths.get((parent, first), 1.5) * _in_plane(0),
-        molecule.lengths.get((parent, second), 1.5) * _in_plane(molecule.angle(first, parent, second)),
+        molecule.length(parent, first) * _in_plane(0),
+        molecule.length(parent, second) * _in_plane(molecule.angle(first, parent, second)),
     )
 
 

@@ -7,19 +7,20 @@ from typing import NamedTuple
 import numpy as np
 from scipy.spatial import KDTree
 
-from cryomend.library.amino_acids import NAMES
 from cryomend.library.monomers import monomer_library
-from cryomend.model.chains import address_of, is_amino_acid, is_nucleotide
+from cryomend.model.chains import address_of, is_polymer
 from cryomend.model.model import AtomAddress, Link, Model
+from cryomend.model.names import STANDARD_RESIDUES, WATERS
 from cryomend.topology.elements import covalent_radius, metal_atoms
 from cryomend.topology.metals import coordinating_atoms
 
 ALTERED = "*"
 """Follows the name of a working model's amino acid that a link has made other than standard."""
 
-_PLAIN_RESIDUES = (*NAMES, "UNK", "A", "C", "G", "U", "DA", "DC", "DG", "DT", "HOH", "DOD")
 _REACTIVE_ATOMS = ("SG", "OG", "OG1", "OH", "NZ", "ND1", "NE2", "ND2", "OD1", "OD2", "OE1", "OE2")
-_LONGEST_DISULFIDE, _METAL_SITE = 2.6, 3.3
+# Lengths in Å, set by judgement to allow for rough models: S-S is 2.05, and a bond from a metal to sulfur about 2.3.
+_LONGEST_COVALENT, _LONGEST_DISULFIDE, _METAL_SITE = 2.2, 2.6, 3.3
+_LISTED_SLACK, _UNLISTED_SLACK = 0.5, 0.25  # from the sum of the covalent radii, by whether the library has the link
 # Past these lengths a declared bond belongs to another copy of the molecule, as in a crystal.
 _LONGEST_DECLARED = {"covalent": 6.0, "disulfide": 8.0, "metal": 4.0}
 
@@ -97,30 +98,30 @@ def _disulfides(model: Model) -> list[Bond]:
 def _covalent_links(model: Model) -> list[Bond]:
     """Rough models clash, so a close pair counts only if the library knows the link or nothing else is as close."""
     residue_of = model.residue_of_atom
-    unusual = ~np.isin(model.residue_name, _PLAIN_RESIDUES)
+    unusual = ~np.isin(model.residue_name, STANDARD_RESIDUES + WATERS)
     if not unusual.any():
         return []
     atoms = np.flatnonzero(unusual[residue_of])
-    close = KDTree(model.xyz[atoms]).sparse_distance_matrix(KDTree(model.xyz), 2.2, output_type="ndarray")
+    close = KDTree(model.xyz[atoms]).sparse_distance_matrix(KDTree(model.xyz), _LONGEST_COVALENT, output_type="ndarray")
     contacts: dict[tuple[int, int], list[tuple[int, int, float]]] = {}
     metal = metal_atoms(model.element)
     for first, second, length in sorted(zip(atoms[close["i"]].tolist(), close["j"].tolist(), close["v"], strict=True)):
         here, there = residue_of[first], residue_of[second]
         if here != there and not (unusual[there] and there < here) and not (metal[first] or metal[second]):
             contacts.setdefault((here, there), []).append((first, second, length))
-    library, polymer = monomer_library(), is_amino_acid(model) | is_nucleotide(model)
+    library, polymer = monomer_library(), is_polymer(model)
     found = []
     for (here, there), pairs in contacts.items():
         for first, second, length in pairs:
             ends = [(str(model.residue_name[residue_of[a]]), str(model.atom_name[a])) for a in (first, second)]
-            names = {ends[0][1], ends[1][1]}
-            if polymer[here] and polymer[there] and abs(here - there) == 1 and names in ({"C", "N"}, {"O3'", "P"}):
+            like_a_chain = {ends[0][1], ends[1][1]} in ({"C", "N"}, {"O3'", "P"})
+            if polymer[here] and polymer[there] and abs(here - there) == 1 and like_a_chain:
                 continue
             elements = {model.element[first], model.element[second]}
             excess = length - covalent_radius(model.element[first]) - covalent_radius(model.element[second])
             listed = library.links_between(*ends[0], *ends[1]) or library.links_between(*ends[1], *ends[0])
-            reactive = unusual[there] or ends[1][1] in _REACTIVE_ATOMS or names in ({"C", "N"}, {"O3'", "P"})
+            reactive = unusual[there] or ends[1][1] in _REACTIVE_ATOMS or like_a_chain
             alone = len(pairs) == 1 and reactive and not elements <= {"N", "O"}
-            if (listed and abs(excess) < 0.5) or (alone and abs(excess) < 0.25):
+            if (listed and abs(excess) < _LISTED_SLACK) or (alone and abs(excess) < _UNLISTED_SLACK):
                 found.append(Bond(first, second, "covalent"))
     return found

@@ -31,11 +31,16 @@ _LENGTHS = {
 }
 _DONORS = ("O", "N", "S")
 _HARD = ("LI", "NA", "MG", "K", "CA", "RB", "SR", "CS", "BA")
+"""Ions that prefer oxygen to nitrogen and sulfur."""
 _LOOSE = ("NA", "K", "CA", "RB", "SR", "CS", "BA")
 """Ions with no preferred polyhedron, which both oxygens of a carboxylate may bind."""
 _SIDE_CHAIN_DONORS = ("SG", "SD", "ND1", "NE2", "OD1", "OD2", "OE1", "OE2", "OG", "OG1", "OH", "OXT")
-_SLACK = 0.55
+# The rest are set by judgement.
+_SLACK = 0.55  # Å from the usual length, within which a donor counts as bound
+_REACH = 3.5  # Å: no donor is sought further away
 _LENGTH_SIGMA, _SPAN_SIGMA = 0.04, 0.2
+_AT_SULFUR = (105, 7)  # the angle metal-S-C and its σ, in degrees
+_RING_SIGMA, _RING_PLANE_SIGMA = 6, 10  # degrees: of a metal from a ring nitrogen's bisector, and from its plane
 
 
 def metal_bond_length(metal: str, donor: str) -> float:
@@ -52,7 +57,8 @@ def coordinating_atoms(model: Model) -> list[tuple[int, int]]:
     donors = np.flatnonzero(np.isin(model.element, _DONORS))
     standard = kinds_of(model.residue_name) >= 0
     found = []
-    for metal, near in zip(metals, KDTree(model.xyz[donors]).query_ball_point(model.xyz[metals], 3.5), strict=True):
+    nearby = KDTree(model.xyz[donors]).query_ball_point(model.xyz[metals], _REACH)
+    for metal, near in zip(metals, nearby, strict=True):
         element = str(model.element[metal])
         lengths = np.linalg.norm(model.xyz[donors[near]] - model.xyz[metal], axis=1)
         chosen: list[int] = []
@@ -83,10 +89,10 @@ def metal_restraints(model: Model, pairs: list[tuple[int, int]], others: Topolog
         sites.setdefault(metal, {})[donor] = length
         beyond = list(neighbours.get(donor, {}))
         if model.element[donor] == "S" and len(beyond) == 1:
-            angles[metal, donor, beyond[0]] = (105, 7)
+            angles[metal, donor, beyond[0]] = _AT_SULFUR
         elif model.element[donor] == "N" and len(beyond) == 2:
             ring = math.degrees(bond_angles(*model.xyz[[beyond[0], donor, beyond[1]]]))
-            angles |= {(metal, donor, other): (180 - ring / 2, 6) for other in beyond}
+            angles |= {(metal, donor, other): (180 - ring / 2, _RING_SIGMA) for other in beyond}
             planes.append((beyond[0], beyond[1], donor, metal))
     spans: dict[tuple[int, int], float] = {}
     for metal, site in sites.items():
@@ -99,7 +105,7 @@ def metal_restraints(model: Model, pairs: list[tuple[int, int]], others: Topolog
         angles=list(angles),
         angle_targets=np.radians(list(angles.values())),
         torsions=planes,
-        torsion_targets=[(math.pi, math.radians(10), 1)] * len(planes),
+        torsion_targets=[(math.pi, math.radians(_RING_PLANE_SIGMA), 1)] * len(planes),
     )
 
 

@@ -12,6 +12,8 @@ from cryomend.topology.backbone import backbone_from_trace
 
 # The slots of the branch point, its stem and its two like atoms.
 _BRANCHES = {LETTERS.index("V"): (4, 1, 5, 6), LETTERS.index("L"): (5, 4, 6, 7)}
+_USUAL_PHI, _USUAL_PSI = math.radians(-70), math.radians(140)  # for chain ends, where there is none to measure
+_CARBONYL_LENGTH, _CARBONYL_ANGLE = 1.23, math.radians(120.6)  # C=O and CA-C=O of a typical peptide
 
 
 def completed(xyz: np.ndarray, kinds: np.ndarray, joined: np.ndarray) -> np.ndarray:
@@ -32,7 +34,7 @@ def completed(xyz: np.ndarray, kinds: np.ndarray, joined: np.ndarray) -> np.ndar
     rows = np.flatnonzero(missing.any(1))
     if len(rows):
         nitrogen, alpha, carbon = xyz[rows, 0], xyz[rows, 1], xyz[rows, 2]
-        phi = np.where(joined[rows - 1], dihedrals(xyz[rows - 1, 2], nitrogen, alpha, carbon), math.radians(-70))
+        phi = np.where(joined[rows - 1], dihedrals(xyz[rows - 1, 2], nitrogen, alpha, carbon), _USUAL_PHI)
         psi = dihedrals(nitrogen, alpha, carbon, xyz[rows, 3]) + math.pi
         known = dihedrals(*np.moveaxis(xyz[rows[:, None, None], geometry.chi_atoms[kinds[rows]]], 2, 0))
         chi = np.where(np.isnan(known), likeliest_chi(kinds[rows], phi, psi), known)
@@ -67,5 +69,5 @@ def _complete_backbone(xyz: np.ndarray, joined: np.ndarray) -> None:
         backbone[:] = np.where(np.isnan(backbone), built, backbone)
     bare = np.flatnonzero(np.isnan(xyz[:, 3, 0]))
     nitrogen, alpha, carbon = xyz[bare, 0], xyz[bare, 1], xyz[bare, 2]
-    psi = np.where(joined[bare], dihedrals(nitrogen, alpha, carbon, xyz[(bare + 1) % len(xyz), 0]), math.radians(140))
-    xyz[bare, 3] = placed_atoms(nitrogen, alpha, carbon, 1.23, math.radians(120.6), psi + math.pi)
+    psi = np.where(joined[bare], dihedrals(nitrogen, alpha, carbon, xyz[(bare + 1) % len(xyz), 0]), _USUAL_PSI)
+    xyz[bare, 3] = placed_atoms(nitrogen, alpha, carbon, _CARBONYL_LENGTH, _CARBONYL_ANGLE, psi + math.pi)

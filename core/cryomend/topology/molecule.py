@@ -6,9 +6,13 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
-from cryomend.library.restraint_cif import HYDROGENS, Term
+from cryomend.library.restraint_cif import Term
+from cryomend.model.names import HYDROGENS
 
+_SINGLE_BOND = 1.5  # Å
 TETRAHEDRAL = math.radians(109.5)
+STRAIGHT = math.radians(160)
+"""By judgement, an angle wider than this defines no plane."""
 
 
 class Molecule:
@@ -38,6 +42,9 @@ class Molecule:
         # A link lists only the new bond; its angles imply the others.
         for first, second in sorted({*self.lengths, *(p for a in self.angles for p in (a[:2], a[1::-1]))}):
             self.neighbours[first].append(second)
+
+    def length(self, first: int, second: int) -> float:
+        return self.lengths.get((first, second), _SINGLE_BOND)
 
     def angle(self, first: int, vertex: int, last: int) -> float:
         return self.angles.get((first, vertex, last), TETRAHEDRAL)

@@ -13,7 +13,7 @@ from cryomend.topology.tables import tables, targets
 from cryomend.topology.topology import Topology
 
 _RING = ("N1", "C2", "N3", "C4", "C5", "C6")
-# Atoms (with "-" and "+" for the neighbouring residues), then the torsion in A-form and in B-form helices.
+# Atoms (with "-" and "+" for the neighbouring residues), then its typical torsion in A-form and in B-form helices.
 _HELIX_TORSIONS = (
     (("-O3'", "P", "O5'", "C5'"), -65, -60),
     (("P", "O5'", "C5'", "C4'"), 174, 176),
@@ -22,6 +22,7 @@ _HELIX_TORSIONS = (
     (("C3'", "O3'", "+P", "+O5'"), -71, -97),
 )
 _GLYCOSIDIC = (-160, -112)
+# The tolerances and σ, here and below, are set by judgement.
 _NEAR_HELIX, _TORSION_SIGMA = math.radians(35), math.radians(15)
 # Hydrogen bonds from purine to pyrimidine. Lengths are typical of small-molecule crystals, to about 0.05 Å.
 _PAIRS = (
@@ -31,6 +32,9 @@ _PAIRS = (
 )
 _PAIR_SLACK, _PAIR_SIGMA, _COPLANAR_SIGMA = 0.7, 0.1, math.radians(12)
 _STACK_RISE, _STACK_SIGMA = 3.4, 0.3
+# How far apart the centres of two rings may be, and how tilted their planes.
+_PAIR_REACH, _PAIR_TILT, _PAIR_STAGGER = 6.8, math.radians(40), 2.0
+_STACK_REACH, _STACK_TILT, _STACK_SLACK = 5.3, math.radians(25), 0.7
 
 
 class Nucleotides:
@@ -66,14 +70,14 @@ class Nucleotides:
         xyz = self.model.xyz[rings[bases]]
         centres = xyz.mean(1)
         normals = np.linalg.svd(xyz - centres[:, None])[2][:, 2]
-        near = KDTree(centres).query_pairs(6.8, output_type="ndarray")
+        near = KDTree(centres).query_pairs(_PAIR_REACH, output_type="ndarray")
         near = near[np.lexsort(near.T)]
         offset = centres[near[:, 1]] - centres[near[:, 0]]
         heights = np.abs(np.einsum("pkj,pj->pk", normals[near], offset)).mean(1)
         parallel = np.abs((normals[near[:, 0]] * normals[near[:, 1]]).sum(1))
-        paired = (heights < 2.0) & (parallel > math.cos(math.radians(40)))
-        stacked = (np.abs(heights - _STACK_RISE) < 0.7) & (parallel > math.cos(math.radians(25)))
-        stacked &= np.linalg.norm(offset, axis=1) < 5.3
+        paired = (heights < _PAIR_STAGGER) & (parallel > math.cos(_PAIR_TILT))
+        stacked = (np.abs(heights - _STACK_RISE) < _STACK_SLACK) & (parallel > math.cos(_STACK_TILT))
+        stacked &= np.linalg.norm(offset, axis=1) < _STACK_REACH
         first, second = near[stacked].T
         stacks = self._stacks(rings[bases[first]], rings[bases[second]], normals[first], normals[second])
         return [*parts, self._base_pairs(bases[near[paired]], purine), stacks]

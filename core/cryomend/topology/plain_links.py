@@ -5,14 +5,15 @@ import math
 import numpy as np
 
 from cryomend.model.model import Model
-from cryomend.topology.elements import covalent_radius
+from cryomend.topology.elements import LONGEST_CARBONYL, covalent_radius
 from cryomend.topology.tables import bonded_to, tables
 from cryomend.topology.templates import PLANE_SIGMA
 from cryomend.topology.topology import Topology
 
+# Typical angles, in degrees. The σ are set by judgement, looser than a dictionary's.
 _BENT = {"S": 102.0, "SE": 98.0, "O": 117.0, "N": 120.0}
 _TETRAHEDRAL, _TRIGONAL, _ANGLE_SIGMA = 110.0, 120.0, 5.0
-_LONGEST_CARBONYL = 1.3
+_LENGTH_SIGMA = 0.05  # Å
 
 
 def plain_link_restraints(model: Model, pairs: list[tuple[int, int]], others: Topology) -> Topology:
@@ -21,7 +22,7 @@ def plain_link_restraints(model: Model, pairs: list[tuple[int, int]], others: To
     angles, degrees, planes = [], [], []
     for end, partner in (*pairs, *(pair[::-1] for pair in pairs)):
         near, element = neighbours.get(end, {}), model.element[end]
-        carbonyl = any(model.element[atom] == "O" and length < _LONGEST_CARBONYL for atom, length in near.items())
+        carbonyl = any(model.element[atom] == "O" and length < LONGEST_CARBONYL for atom, length in near.items())
         angle = _BENT.get(element, _TETRAHEDRAL) if len(near) == 1 else _TETRAHEDRAL
         if len(near) == 2 and (element == "N" or (element == "C" and carbonyl)):
             angle = _TRIGONAL
@@ -30,7 +31,7 @@ def plain_link_restraints(model: Model, pairs: list[tuple[int, int]], others: To
         degrees += [(angle, _ANGLE_SIGMA)] * len(near)
     return tables(
         bonds=pairs,
-        bond_targets=[(sum(covalent_radius(model.element[atom]) for atom in pair), 0.05) for pair in pairs],
+        bond_targets=[(sum(covalent_radius(model.element[atom]) for atom in pair), _LENGTH_SIGMA) for pair in pairs],
         angles=angles,
         angle_targets=np.radians(degrees),
         torsions=planes,

@@ -12,8 +12,10 @@ from cryomend.topology.tables import tables, targets
 from cryomend.topology.templates import CHIRAL_SIGMA
 from cryomend.topology.topology import ACCEPTOR, DONOR, METAL, Topology
 
-_BOND_SLACK = 0.4
-_REACH = 8.0
+# By judgement, in Å. Bonds and angles are held about as firmly as a dictionary holds them.
+_BOND_SLACK = 0.4  # over the sum of the covalent radii
+_COINCIDENT, _REACH = 0.5, 8.0  # the range of the distances that are held
+_BOND_SIGMA, _DISTANCE_SIGMA, _ANGLE_SIGMA = 0.02, 0.1, math.radians(2)
 
 
 def shape_template(xyz: np.ndarray, elements: list[str], free: list[int]) -> Topology:
@@ -23,8 +25,8 @@ def shape_template(xyz: np.ndarray, elements: list[str], free: list[int]) -> Top
     lengths = np.linalg.norm(xyz[pairs[:, 0]] - xyz[pairs[:, 1]], axis=1)
     radii = np.array([covalent_radius(element) for element in elements])
     metal = np.array([is_metal(element) for element in elements])
-    bonded = (lengths < radii[pairs].sum(1) + _BOND_SLACK) & (lengths > 0.5) & ~metal[pairs].all(1)
-    held = ~bonded & ~np.isin(pairs, free).any(1) & (lengths > 0.5)
+    bonded = (lengths < radii[pairs].sum(1) + _BOND_SLACK) & (lengths > _COINCIDENT) & ~metal[pairs].all(1)
+    held = ~bonded & ~np.isin(pairs, free).any(1) & (lengths > _COINCIDENT)
     neighbours: list[list[int]] = [[] for _ in elements]
     for first, second in pairs[bonded].tolist():
         neighbours[first].append(second)
@@ -35,11 +37,11 @@ def shape_template(xyz: np.ndarray, elements: list[str], free: list[int]) -> Top
     impropers = np.array(centres, int).reshape(-1, 4)
     return tables(
         bonds=pairs[bonded],
-        bond_targets=targets(lengths[bonded], 0.02),
+        bond_targets=targets(lengths[bonded], _BOND_SIGMA),
         distances=pairs[held],
-        distance_targets=targets(lengths[held], 0.1),
+        distance_targets=targets(lengths[held], _DISTANCE_SIGMA),
         angles=angles,
-        angle_targets=targets(bond_angles(*xyz[angles.T]), math.radians(2)),
+        angle_targets=targets(bond_angles(*xyz[angles.T]), _ANGLE_SIGMA),
         torsions=impropers,
         torsion_targets=targets(dihedrals(*xyz[impropers.T]), CHIRAL_SIGMA, 1),
         radius=[contact_radius(element) for element in elements],

@@ -12,16 +12,17 @@ import numpy as np
 from cryomend.library.amino_acids import ATOM_NAMES, NAMES
 from cryomend.library.monomers import MonomerLibrary
 from cryomend.library.restraint_cif import Term, modified
-from cryomend.topology.elements import AROMATIC_RADIUS, CARBONYL_RADIUS, contact_radius, is_metal
+from cryomend.topology.elements import AROMATIC_RADIUS, CARBONYL_RADIUS, LONGEST_CARBONYL, contact_radius, is_metal
 from cryomend.topology.hydrogens import POLAR_RADIUS, amide_offsets, riding_hydrogens
-from cryomend.topology.molecule import Molecule
+from cryomend.topology.molecule import STRAIGHT, Molecule
 from cryomend.topology.tables import tables
 from cryomend.topology.topology import ACCEPTOR, DONOR, METAL, Topology
 
 # An atom 0.02 Å out of its plane, the library's usual σ, turns a dihedral by 2 to 3°.
 PLANE_SIGMA, CHIRAL_SIGMA = math.radians(2.5), math.radians(3.0)
+# Floors in Å and degrees, by judgement: some dictionaries give a σ of 0, or one too tight to minimise.
 _LEAST_BOND_SIGMA, _LEAST_ANGLE_SIGMA, _LEAST_TORSION_SIGMA, _LEAST_STAGGER_SIGMA = 0.01, 1.5, 3.0, 15.0
-_STRAIGHT = math.radians(160)
+_N_TO_CA = 1.453  # Å, in a peptide
 # The library describes free amino acids; these are N-CA-C in a chain (Engh and Huber 2001).
 _CHAIN_TAU, _TAU_SIGMA = defaultdict(lambda: 111.0, GLY=113.1, PRO=112.1), 2.5
 # The library lets these branches swap names, which would put χ 120° out.
@@ -88,7 +89,9 @@ def link_template(library: MonomerLibrary, name: str, torsions: tuple[str, ...] 
     found = _restraints(molecule)
     if name == "TRANS":
         nitrogen, alpha, carbonyl = map(names.index, ("2:N", "2:CA", "1:C"))
-        offsets = amide_offsets(1.453, molecule.lengths[nitrogen, carbonyl], molecule.angle(alpha, nitrogen, carbonyl))
+        offsets = amide_offsets(
+            _N_TO_CA, molecule.length(nitrogen, carbonyl), molecule.angle(alpha, nitrogen, carbonyl)
+        )
         found |= {"hydrogens": [nitrogen, alpha, carbonyl], "hydrogen_offsets": offsets}
         found |= {"hydrogen_radius": [POLAR_RADIUS]}
     return names, tables(**found)
@@ -101,6 +104,7 @@ def _as_amino_acid_in_chain(name: str, terms: tuple[Term, ...]) -> tuple[Term, .
     if name == "ARG":
         changes.append(Term("torsion", ("CD", "NE", "CZ", "NH1"), 0.0, 5.0, 2, action="add"))
     heavy = {*ATOM_NAMES[NAMES.index(name)], "OXT"}
+    # χ has terms of its own.
     kept = tuple(t for t in terms if t.kind != "torsion" and (t.kind != "plane" or t.atoms[0] in heavy))
     return modified(kept, tuple(changes))
 
@@ -179,14 +183,14 @@ def _bond_torsions(molecule: Molecule) -> list[Torsion]:
 
 def _is_defined(molecule: Molecule, atoms: tuple[int, ...]) -> bool:
     """A dihedral is not, about a straight angle or a metal."""
-    bent = all(molecule.angle(*atoms[start : start + 3]) < _STRAIGHT for start in (0, 1))
+    bent = all(molecule.angle(*atoms[start : start + 3]) < STRAIGHT for start in (0, 1))
     return bent and len(set(atoms)) == 4 and not any(is_metal(molecule.elements[atom]) for atom in atoms[1:3])
 
 
 def _radius(molecule: Molecule, atom: int) -> float:
     if molecule.elements[atom] == "C" and not molecule.hydrogen_count[atom]:
         for other in molecule.neighbours[atom]:
-            if molecule.elements[other] == "O" and molecule.lengths.get((atom, other), 2) < 1.3:
+            if molecule.elements[other] == "O" and molecule.length(atom, other) < LONGEST_CARBONYL:
                 return CARBONYL_RADIUS
     three_bonds = len(molecule.neighbours[atom]) + molecule.hydrogen_count[atom] == 3
     if molecule.elements[atom] == "C" and three_bonds and molecule.in_small_ring(atom):

@@ -9,22 +9,20 @@ import numpy as np
 
 from cryomend.errors import InputError
 from cryomend.library.amino_acids import ATOM_NAMES, GLYCINE, MAX_ATOMS, kinds_of
-from cryomend.library.restraint_cif import HYDROGENS
+from cryomend.library.monomers import monomer_library
 from cryomend.model.chains import BROKEN, JOINED, is_amino_acid, is_nucleotide, joined_to_next, with_joins
+from cryomend.model.dialects import OLD_NUCLEIC_NAMES, current_atom_names, primed_names, renamed_atoms
 from cryomend.model.model import ATOM_FIELDS, Link, Model
+from cryomend.model.names import HYDROGENS, NUCLEOTIDES, is_water
 from cryomend.symmetry.assembly import coinciding_copies
 from cryomend.topology.conformers import main_conformer
 from cryomend.topology.followers import Drifters, Riders, followers_of
 from cryomend.topology.links import ALTERED, as_links, declared_bonds, undeclared_bonds
 from cryomend.topology.missing_atoms import completed
 
-_WATERS = ("HOH", "DOD", "WAT", "H2O", "SOL", "TIP", "TIP3")
 _SLOT_NAMES = np.array([(*names, *[""] * (MAX_ATOMS - len(names))) for names in ATOM_NAMES])
 _CARBONYLS = {"CG": ("ASN", "ASP"), "CD": ("GLN", "GLU")}
 _LAST, _STRAY = MAX_ATOMS, -1
-# Names from before the PDB's remediation, and from CHARMM and GROMACS.
-_OLD_AMINO_NAMES = {"OT1": "O", "OT2": "OXT", "OC1": "O", "OC2": "OXT", "O1": "O", "O2": "OXT"}
-_OLD_NUCLEIC_NAMES = {"O1P": "OP1", "O2P": "OP2", "O3P": "OP3", "C5M": "C7"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,31 +64,25 @@ class WorkingModel:
             notes = (f"Built {whole.atom_count - model.atom_count:,} atoms that amino acids lacked.",)
         return WorkingModel(working, residues, whole, atoms, followers_of(whole, atoms, _on_axes(whole)), notes)
 
-    def restore(self, xyz: np.ndarray, b: np.ndarray | None = None) -> Model:
+    def restore(self, xyz: np.ndarray) -> Model:
         """The user's model, with the working model's atoms at `xyz` and the rest following them."""
-        all_xyz, all_b = self.whole.xyz.copy(), self.whole.b.copy()
+        all_xyz = self.whole.xyz.copy()
         all_xyz[self.source_atom] = xyz
-        all_b[self.source_atom] = self.model.b if b is None else b
         for group in self.followers:
             group.follow(all_xyz)
-            leader = group.leaders[:, 0]
-            refitted = all_b[leader] != self.whole.b[leader]
-            all_b[group.atoms[refitted]] = all_b[leader[refitted]]
-        return replace(self.whole, xyz=all_xyz, b=all_b)
+        return replace(self.whole, xyz=all_xyz)
 
 
 def _with_current_names(model: Model) -> Model:
-    names = model.atom_name.astype(np.promote_types(model.atom_name.dtype, "U4"))
-    present = set(names.tolist())
-    changes = [(old, new, kinds_of(model.residue_name) >= 0) for old, new in _OLD_AMINO_NAMES.items() if old in present]
-    changes.append(("CD", "CD1", model.residue_name == "ILE"))
-    nucleic = _OLD_NUCLEIC_NAMES | {name: name.replace("*", "'") for name in present if "*" in name}
-    if not present.isdisjoint(nucleic):
-        nucleotide = is_nucleotide(model)
-        changes += [(old, new, nucleotide & (model.atoms_named(new) < 0)) for old, new in nucleic.items()]
-    for old, new, residues in changes:
-        names[(names == old) & residues[model.residue_of_atom]] = new
-    return replace(model, atom_name=names)
+    """Names that are outdated in standard nucleotides are right in some modified ones, so the dictionary decides."""
+    model = current_atom_names(model)
+    modified = is_nucleotide(model) & ~np.isin(model.residue_name, NUCLEOTIDES)
+    for name in set(model.residue_name[modified].tolist()):
+        monomer = monomer_library().monomer(name)
+        known = {term.atoms[0] for term in monomer.terms if term.kind == "atom"} if monomer else set()
+        outdated = {old: new for old, new in OLD_NUCLEIC_NAMES.items() if new in known and old not in known}
+        model = renamed_atoms(model, modified & (model.residue_name == name), outdated | primed_names(model))
+    return model
 
 
 def _refined_atoms(model: Model) -> tuple[np.ndarray, tuple[Link, ...], tuple[Link, ...]]:
@@ -98,7 +90,7 @@ def _refined_atoms(model: Model) -> tuple[np.ndarray, tuple[Link, ...], tuple[Li
     kept = main_conformer(model) & ~np.isin(model.element, HYDROGENS)
     has_alpha = np.bincount(model.residue_of_atom[kept & (model.atom_name == "CA")], minlength=model.residue_count) > 0
     kept &= (has_alpha | (kinds_of(model.residue_name) < 0))[model.residue_of_atom]
-    water = np.isin(model.residue_name, _WATERS)[model.residue_of_atom]
+    water = is_water(model)[model.residue_of_atom]
     if not (kept & ~water).any():
         raise InputError(f"{model.header.name or 'The model'} has no residue or ligand to refine.")
     kept &= ~_on_axes(model)
