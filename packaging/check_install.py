@@ -41,18 +41,8 @@ def with_pip(source: object, place: Path) -> Path:
 
 def with_uv(source: object, place: Path) -> Path:
     folders = {"UV_TOOL_DIR": str(place / "tools"), "UV_TOOL_BIN_DIR": str(place / "bin"), "UV_LINK_MODE": "copy"}
-    call(
-        sys.executable,
-        "-m",
-        "uv",
-        "tool",
-        "install",
-        "--quiet",
-        "--python",
-        sys.executable,
-        source,
-        env=os.environ | folders,
-    )
+    uv = (sys.executable, "-m", "uv")
+    call(*uv, "tool", "install", "--quiet", "--python", sys.executable, source, env=os.environ | folders)
     return place / "bin" / "cryomend"
 
 

@@ -3,6 +3,7 @@
 import bz2
 import gzip
 import io
+import json
 import os
 import secrets
 import tempfile
@@ -125,6 +126,10 @@ def write_text(path: PathLike, text: str) -> None:
         data = bz2.compress(data)
     with atomic_path(path) as temporary:
         temporary.write_bytes(data)
+
+
+def write_json(path: PathLike, record: object) -> None:
+    write_text(path, json.dumps(record, indent=1, allow_nan=False) + "\n")
 
 
 def _cannot_write(path: PathLike, error: OSError) -> InputError:

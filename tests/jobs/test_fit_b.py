@@ -21,7 +21,7 @@ def test_frozen_residues_keep_their_b(protein, density):
     assert set(protein.number[protein.residue_of_atom[changed]].tolist()) == set(range(21, 54))
 
 
-def test_a_model_of_nothing_is_refused(protein, density):
+def test_a_model_outside_its_map_is_refused(protein, density):
     with pytest.raises(cryomend.PlacementError, match="lies outside"):
         cryomend.fit_b(replace(protein, xyz=protein.xyz + 200), density, 3.5)
 

@@ -35,6 +35,7 @@ def test_bad_requests_are_refused_before_anything_is_written(files, protein, res
     before = {path: path.read_bytes() for path in tmp_path.iterdir()}
     for options, message in (
         ({"depth": "full"}, "no depth"),
+        ({"threads": -1}, "-1 threads"),
         ({"json": files.model}, "one of the inputs"),
         ({"json": tmp_path / "a_fsc.csv", "csv": tmp_path / "a.csv"}, "Two outputs"),
     ):

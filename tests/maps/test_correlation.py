@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from scipy.spatial import cKDTree
+from scipy.spatial import KDTree
 
 from cryomend.maps.correlation import cc_mask, residue_correlation
 from cryomend.maps.model_density import model_density
@@ -10,7 +10,7 @@ from cryomend.maps.model_density import model_density
 
 def test_residue_correlation_equals_a_direct_one(protein, density, resolution):
     calculated = model_density(protein, density, resolution)
-    voxels = cKDTree(density.origin + np.indices(density.values.shape).reshape(3, -1).T * density.voxel)
+    voxels = KDTree(density.origin + np.indices(density.values.shape).reshape(3, -1).T * density.voxel)
     expected = []
     for atoms in np.split(protein.xyz, protein.residue_start[1:-1]):
         near = list(set().union(*voxels.query_ball_point(atoms, 2.5)))

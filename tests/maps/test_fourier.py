@@ -13,13 +13,15 @@ def test_fsc_equals_that_of_the_full_transform(shape, resolution):
     first = random.standard_normal(shape)
     second = first + random.standard_normal(shape)
     voxel = np.array([1.0, 1.1, 1.3])
-    box = FourierBox(DensityMap(first, voxel, np.zeros(3)), resolution, shell_count=1)
+    box = FourierBox(DensityMap(first, voxel, np.zeros(3)), resolution)
     s2 = sum(np.ix_(*(np.fft.fftfreq(n, step) ** 2 for n, step in zip(shape, voxel, strict=True))))
     inside = (s2 > 0) & (s2 <= box.s2.max() * (1 + 1e-6))
     a, b = np.fft.fftn(first)[inside], np.fft.fftn(second)[inside]
-    assert box.counts.tolist() == [inside.sum()]
-    expected = np.vdot(a, b).real / np.linalg.norm(a) / np.linalg.norm(b)
-    assert box.fsc(box.transform(first), box.transform(second))[0] == pytest.approx(expected, abs=1e-5)
+    assert box.counts.sum() == inside.sum()
+    fsc = box.fsc(box.transform(first), box.transform(second))
+    shells = np.split(np.argsort(s2[inside]), np.cumsum(box.counts.astype(int))[:-1])
+    expected = [np.vdot(a[s], b[s]).real / np.linalg.norm(a[s]) / np.linalg.norm(b[s]) for s in shells]
+    assert fsc == pytest.approx(expected, abs=1e-5)
 
 
 def test_coefficients_do_not_depend_on_the_sampling(density, resolution):

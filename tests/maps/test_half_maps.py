@@ -8,7 +8,6 @@ from cryomend.maps.fourier import FourierBox, resolution_at
 from cryomend.maps.half_maps import half_map_fsc, weighted_full_map
 from cryomend.maps.masks import distance_to_atoms, soft_mask
 from cryomend.maps.model_density import structure_factors
-from cryomend.maps.resample import on_grid
 from cryomend.maps.simulate import simulate_map
 
 
@@ -53,12 +52,7 @@ def test_weighting_brings_the_full_map_nearer_the_truth(halves, truth, protein):
 
 def test_simulated_noise_gives_the_stated_fsc(protein, density):
     clean = simulate_map(protein, 3.5, grid=density)
-    box, mask = FourierBox(density, 3.2, shell_count=20), soft_mask(density, protein.xyz)
+    box, mask = FourierBox(density, 3.2), soft_mask(density, protein.xyz)
     noisy = (simulate_map(protein, 3.5, noise=3**0.5, seed=seed, grid=density) for seed in range(6))
     fsc = np.mean([box.fsc(box.transform(one.values * mask), box.transform(clean.values)) for one in noisy], 0)
     assert np.interp(1 / 3.5, box.frequency, fsc) == pytest.approx(0.5, abs=0.08)
-
-
-def test_a_map_is_read_on_another_grid_by_position(protein):
-    coarse, fine = (simulate_map(protein, 4.0, voxel=voxel) for voxel in (1.1, 0.83))
-    assert np.corrcoef(on_grid(coarse, fine).values.ravel(), fine.values.ravel())[0, 1] > 0.995

@@ -3,7 +3,7 @@ from dataclasses import replace
 import gemmi
 import numpy as np
 import pytest
-from scipy.spatial import cKDTree
+from scipy.spatial import KDTree
 
 from cryomend.maps.density_map import DensityMap
 from cryomend.maps.masks import burial, distance_to_atoms, molecular_mask
@@ -13,7 +13,7 @@ from cryomend.model.convert import to_gemmi
 def test_distances_equal_a_tree_search_even_for_atoms_outside(protein, density):
     grid = density.box(np.array([15, 0, 10]), np.array([12, 30, 14]))
     points = grid.origin + np.indices(grid.values.shape).reshape(3, -1).T * grid.voxel
-    expected = np.minimum(cKDTree(protein.xyz).query(points)[0], 5.0)
+    expected = np.minimum(KDTree(protein.xyz).query(points)[0], 5.0)
     assert distance_to_atoms(grid, protein.xyz, 5.0).ravel() == pytest.approx(expected, abs=1e-4)
 
 

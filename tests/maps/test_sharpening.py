@@ -1,7 +1,7 @@
 from dataclasses import replace
 
 import numpy as np
-from scipy.spatial import cKDTree
+from scipy.spatial import KDTree
 
 from cryomend.maps.correlation import cc_mask
 from cryomend.maps.sharpening import difference_map, sharpened_map
@@ -24,5 +24,5 @@ def test_difference_map_peaks_on_missing_atoms_and_dips_on_false_ones(protein, d
     difference = difference_map(replace(protein, xyz=xyz), density, resolution)
     for sign, atoms in ((1, protein.xyz[ring]), (-1, xyz[ring])):
         peak = np.unravel_index(np.argmax(sign * difference.values), difference.values.shape)
-        assert cKDTree(atoms).query(difference.origin + peak * difference.voxel)[0] < 1.5
+        assert KDTree(atoms).query(difference.origin + peak * difference.voxel)[0] < 1.5
         assert sign * difference.values[peak] > 4

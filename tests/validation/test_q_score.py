@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from scipy.ndimage import map_coordinates
-from scipy.spatial import cKDTree
+from scipy.spatial import KDTree
 
 from cryomend.maps.density_map import DensityMap
 from cryomend.validation.q_score import q_scores
@@ -13,7 +13,7 @@ def dense_q_score(atom, xyz, density):
     """The definition with 400 points a shell, each shell weighted alike."""
     directions = np.random.default_rng(0).normal(size=(200, 3))
     directions = np.vstack([directions, -directions]) / np.tile(np.linalg.norm(directions, axis=1), 2)[:, None]
-    others, rows = cKDTree(np.delete(xyz, atom, 0)), []
+    others, rows = KDTree(np.delete(xyz, atom, 0)), []
     for radius in np.arange(21) / 10:
         points = xyz[atom] + radius * directions
         points = points[others.query(points)[0] >= 0.9 * radius]

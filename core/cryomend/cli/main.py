@@ -29,9 +29,7 @@ def main(arguments: Sequence[str], desktop: Desktop | None = None) -> int:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")  # a legacy console has no Å
-    # Our own threads fill the cores. This takes effect only because numpy is not imported yet.
-    for library in ("OMP", "OPENBLAS", "MKL"):
-        os.environ.setdefault(f"{library}_NUM_THREADS", "1")
+    limit_library_threads()
     try:
         return app.main(arguments, "cryomend", standalone_mode=False, obj=desktop) or 0
     except click.ClickException as error:
@@ -47,6 +45,12 @@ def main(arguments: Sequence[str], desktop: Desktop | None = None) -> int:
     except MemoryError:
         print("cryomend: Out of memory. Use --symmetry or fewer --threads, or work on one part.", file=sys.stderr)
         return _FAILED
+
+
+def limit_library_threads() -> None:
+    """Our own threads fill the cores. This takes effect only before numpy is imported."""
+    for library in ("OMP", "OPENBLAS", "MKL"):
+        os.environ.setdefault(f"{library}_NUM_THREADS", "1")
 
 
 def command_names() -> list[str]:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from cryomend.errors import InputError
-from cryomend.files import PathLike, check_output, make_folder, plain_suffix, write_text
+from cryomend.files import PathLike, check_output, make_folder, plain_suffix, write_json
 from cryomend.jobs.inputs import MapSource, ModelSource, load_map, paths_among
 from cryomend.jobs.refine import refine
 from cryomend.jobs.result import Result
@@ -84,7 +83,7 @@ def batch(
     ranked = dict(sorted(results.items(), key=lambda entry: -_merit(entry[1])))
     outcome = Batch(ranked, {name: str(error) for name, error in failures.items()})
     if out is not None:
-        write_text(Path(out, "ranking.json"), json.dumps(outcome.as_json(), indent=1) + "\n")
+        write_json(Path(out, "ranking.json"), outcome.as_json())
     return outcome
 
 

@@ -21,7 +21,7 @@ Restraints = PathLike | Sequence[PathLike]
 Exclusions = PathLike | Collection[str]
 """A file of PDB ids, or the ids."""
 
-MAX_THREADS = 1024
+MAX_THREADS = 1024  # more is a slip of the hand
 
 # An id may carry a chain (1abcA, 1abc_A), or be in the extended form (pdb_00001abc).
 _PDB_ID = re.compile(r"(?:pdb_0000|pdb)?([0-9][a-z0-9]{3})(?:[_.:-]\w+|[a-z0-9]{1,2})?")

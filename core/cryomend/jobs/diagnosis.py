@@ -11,14 +11,20 @@ from cryomend.errors import PlacementError
 from cryomend.maps.correlation import cc_mask
 from cryomend.maps.density_map import DensityMap
 from cryomend.model.model import Model
+from cryomend.model.names import HYDROGENS
 
 if TYPE_CHECKING:
     from cryomend.jobs.inputs import Inputs
 
+FINEST_IN_VOXELS = 1.25
+"""A map holds nothing finer than two voxels. By judgement, a resolution finer than this many is a mistake."""
+
 # Set by eye: starts from distant homologs have a CC_mask of 0.3 to 0.6, and a model in the wrong place about 0.
-_NO_FIT, POOR_FIT, _GOOD_FIT = 0.1, 0.25, 0.45
-_MOSTLY_OUTSIDE = 0.25
-_LARGEST_SCALE = 4.0
+_NO_FIT, _POOR_FIT, _GOOD_FIT = 0.1, 0.25, 0.45
+# The rest are set by judgement too.
+_MOSTLY_OUTSIDE = 0.25  # the share of atoms in the map under which the model is outside it
+_LARGEST_SCALE = 4.0  # by how much a voxel size may be wrong, as after binning
+_CLEARLY_BETTER = 0.2  # the gain in CC_mask for which the voxel size is blamed
 _LARGEST_EMPTY_BOX = 500**3  # voxels: room for the long, loose tails of a prediction
 _SAMPLED_ATOMS = 1000
 _CONTRAST_STEP = 2.5  # Å: from the middle of a chain into the gap beside it
@@ -38,26 +44,25 @@ def check_fit(model: Model, density: DensityMap, resolution: float, correlation:
     if misfit := check_extent(model, density):
         return misfit
     model = replace(model, b=np.full(model.atom_count, typical_b(resolution)))
-    if correlation is None or correlation < POOR_FIT:
+    if correlation is None or correlation < _POOR_FIT:
         correlation = cc_mask(model, density, resolution)
     if correlation >= _GOOD_FIT:
         return None
     name, voxel = density.name or "the map", float(density.voxel.mean())
     size = voxel * _best_scale(model, density)
-    if abs(size / voxel - 1) > 0.005 and 2 * size < 1.6 * resolution:
+    if abs(size / voxel - 1) > 0.005 and FINEST_IN_VOXELS * size < resolution:
         rescaled = cc_mask(model, density.with_voxel_size(size), max(resolution, 2 * size))
-        if rescaled > max(_GOOD_FIT, correlation + 0.2):
+        if rescaled > max(_GOOD_FIT, correlation + _CLEARLY_BETTER):
             return Misfit(
                 f"The voxel size of {name} looks wrong. At {voxel:.4g} Å the model's correlation is "
                 f"{correlation:.2f}, and at {size:.4g} Å it is {rescaled:.2f}. Give the true size, such as "
                 f"--voxel-size {size:.4g}.",
                 float(f"{size:.4g}"),
             )
-    if correlation >= POOR_FIT:
+    if correlation >= _POOR_FIT:
         return None
-    index = (model.xyz - density.origin) / density.voxel
-    if ((index >= 0) & (index <= np.array(density.values.shape) - 1)).all(1).mean() < _MOSTLY_OUTSIDE:
-        distance = np.linalg.norm((index.mean(0) - np.array(density.values.shape) / 2) * density.voxel)
+    if density.covers(model.xyz).mean() < _MOSTLY_OUTSIDE:
+        distance = np.linalg.norm(model.xyz.mean(0) - density.origin - density.voxel * density.values.shape / 2)
         return Misfit(f"The model lies outside {name}, {distance:.0f} Å from its centre. Dock it first.")
     fatal = correlation < _NO_FIT
     return Misfit(
@@ -97,7 +102,7 @@ def typical_b(resolution: float) -> float:
 def _best_scale(model: Model, density: DensityMap) -> float:
     """The factor on the voxel size that puts atoms on the most density, compared with points just beside them."""
     random = np.random.default_rng(0)
-    xyz = random.permutation(model.xyz[model.element != "H"])[:_SAMPLED_ATOMS]
+    xyz = random.permutation(model.xyz[~np.isin(model.element, HYDROGENS)])[:_SAMPLED_ATOMS]
     if not len(xyz):
         return 1.0
     step = random.normal(size=xyz.shape)

@@ -21,7 +21,7 @@ from cryomend.placement.docking import dock_model
 from cryomend.progress import Progress
 from cryomend.refinement.settings import Settings
 
-MAX_COPIES = 1000
+MAX_COPIES = 1000  # more is a slip of the hand
 
 
 def dock(

@@ -12,7 +12,7 @@ import numpy as np
 
 from cryomend.errors import InputError, PlacementError
 from cryomend.files import PathLike
-from cryomend.jobs.diagnosis import check_extent
+from cryomend.jobs.diagnosis import FINEST_IN_VOXELS, check_extent
 from cryomend.maps.correlation import cc_mask, pearson
 from cryomend.maps.density_map import DensityMap
 from cryomend.maps.half_maps import half_map_fsc
@@ -24,11 +24,12 @@ from cryomend.model.model import Model
 ModelSource = Model | PathLike
 MapSource = DensityMap | PathLike
 
-RESOLUTION_RANGE = (0.5, 30.0)
+RESOLUTION_RANGE = (0.5, 30.0)  # Å: wide enough for any map that a model could be fitted to
 _SAME_VOXEL = 1e-5  # relative: a float32 header keeps seven digits
 _RECALIBRATED_VOXEL = 0.03  # magnification is seldom corrected by more
-_SAME_MAP = 0.99999
-_CLEARLY_BETTER = 0.05
+_SAME_MAP = 0.99999  # a correlation that two maps with independent noise do not reach
+_CLEARLY_BETTER = 0.05  # in CC_mask, by judgement
+_ANY_RESOLUTION = 5.0  # Å: good enough to tell which origin fits, before half maps have given the true one
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,7 +82,7 @@ def load_inputs(
         density = load_map(source, voxel_size)
         if misfit := check_extent(model, density):
             raise PlacementError(misfit.message)
-        density, said = settle_origin(model, density, resolution or 5.0)
+        density, said = settle_origin(model, density, resolution or _ANY_RESOLUTION)
         notes += said
         return density
 
@@ -183,6 +184,6 @@ def _half_map_resolution(first: DensityMap, second: DensityMap) -> float:
 def _within_sampling(resolution: float, density: DensityMap) -> tuple[float, tuple[str, ...]]:
     voxel = float(density.voxel.max())
     finest = f"{density.name or 'The map'} has voxels of {voxel:.4g} Å, so it holds nothing past {2 * voxel:.3g} Å"
-    if resolution < 1.25 * voxel:
+    if resolution < FINEST_IN_VOXELS * voxel:
         raise InputError(f"{finest}, not {resolution:g} Å. Correct the resolution, or the voxel with --voxel-size.")
     return (2 * voxel, (f"{finest}. That resolution is used.",)) if resolution < 1.999 * voxel else (resolution, ())

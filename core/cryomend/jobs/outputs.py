@@ -50,7 +50,7 @@ class Outputs:
 
     def write_the_rest(self, result: Result) -> Result:
         if self.ensemble is not None:
-            members = result.save_ensemble(self.ensemble, plain_suffix(self.model or "a.cif"))
+            members = result.save_ensemble(self.ensemble, plain_suffix(self.model) if self.model else ".cif")
             result = replace(result, written=(*result.written, *members))
         if self.json is not None:
             result.save_json(self.json)

@@ -28,7 +28,7 @@ from cryomend.model.model import Model
 from cryomend.progress import Progress
 from cryomend.refinement.registers import rank_registers
 
-_SHORTEST = 5
+_SHORTEST = 5  # residues, by judgement: fewer say too little of a register
 
 
 def register(

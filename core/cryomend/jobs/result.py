@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import json
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from cryomend.files import PathLike, check_output, make_folder, write_text
+from cryomend.files import PathLike, check_output, make_folder, write_json
 from cryomend.maps.correlation import cc_mask
 from cryomend.maps.density_map import DensityMap
 from cryomend.model.io import write_model
@@ -23,6 +22,8 @@ _RANKS_IN_SUMMARY = 5
 
 
 class Scores(NamedTuple):
+    """Correlations from -1 to 1, as `maps.correlation.cc_mask` and `Curves.average` define them."""
+
     cc_mask: float
     fsc_average: float
     free_fsc: float | None
@@ -35,7 +36,8 @@ class Scores(NamedTuple):
         masked = MaskedModel(model, density, resolution, operators)
 
         def average(against: DensityMap) -> float:
-            return float(np.average(masked.box.fsc(masked.calculated, masked.observed(against)), 0, masked.box.counts))
+            curves = masked.curves(against)
+            return curves.average(curves.work)
 
         correlation = cc_mask(model, masked.box.grid, resolution, masked.model_map)
         return cls(correlation, average(density), None if test_map is None else average(test_map))
@@ -115,10 +117,11 @@ class Result:
 
     def save_json(self, path: PathLike) -> None:
         check_output(path, self.inputs)
-        write_text(path, json.dumps(self.as_json(), indent=1, allow_nan=False) + "\n")
+        write_json(path, self.as_json())
 
     def summary(self) -> str:
-        lines = [*self.notes, *[""] * bool(self.notes), f"{'':22}before   after"]
+        lines = [*self.notes, ""] if self.notes else []
+        lines.append(f"{'':22}before   after")
         labels = ("CC_mask", "FSC-average", "FSC-average, test map")
         for label, before, after in zip(labels, self.before, self.after, strict=True):
             if before is not None and after is not None:

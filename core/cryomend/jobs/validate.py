@@ -10,7 +10,7 @@ from typing import cast, get_args
 from cryomend.errors import InputError
 from cryomend.executor import Executor
 from cryomend.files import PathLike, check_output, check_output_folder, make_folder
-from cryomend.jobs.choices import Restraints, make_settings
+from cryomend.jobs.choices import MAX_THREADS, Restraints, check_count, make_settings
 from cryomend.jobs.diagnosis import require_fit
 from cryomend.jobs.inputs import MapSource, ModelSource, load_inputs, paths_among
 from cryomend.jobs.job import Job
@@ -52,6 +52,7 @@ def validate(
     """
     if depth not in get_args(Depth):
         raise InputError(f"There is no depth '{depth}'. Choose fit, quick or deep.")
+    check_count("threads", threads, MAX_THREADS)
     inputs = load_inputs(model, map, resolution, test_map=test_map, half_maps=half_maps, voxel_size=voxel_size)
     job = Job(inputs, make_settings(inputs.model, restraints=restraints), Outputs(), progress)
     _check_outputs(inputs.paths + paths_among(*job.settings.restraint_files), json, csv, report, maps)

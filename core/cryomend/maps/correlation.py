@@ -9,7 +9,7 @@ from cryomend.maps.masks import molecular_mask, voxels_within
 from cryomend.maps.model_density import map_and_model
 from cryomend.model.model import Model
 
-LOCAL_RADIUS = 2.5
+LOCAL_RADIUS = 2.5  # Å, by judgement: enough to take in a residue's own density, and little of the next chain's
 
 
 def pearson(first: np.ndarray, second: np.ndarray) -> float:
@@ -21,7 +21,7 @@ def pearson(first: np.ndarray, second: np.ndarray) -> float:
 
 
 def cc_mask(model: Model, density: DensityMap, resolution: float, calculated: DensityMap | None = None) -> float:
-    """Correlation with the model's density cut at `resolution`, inside the molecular mask (Afonine et al. 2018).
+    """Pearson's correlation with the model's density cut at `resolution`, in the molecular mask (Afonine et al. 2018).
 
     `calculated` is that density on the grid of `density`, for a caller that has it already.
     """
@@ -31,13 +31,9 @@ def cc_mask(model: Model, density: DensityMap, resolution: float, calculated: De
     return pearson(density.values[mask], calculated.values[mask])
 
 
-def residue_correlation(
-    model: Model, density: DensityMap, resolution: float, calculated: DensityMap | None = None
-) -> np.ndarray:
+def residue_correlation(model: Model, density: DensityMap, resolution: float) -> np.ndarray:
     """For each residue, the same correlation over the voxels within `LOCAL_RADIUS` of its atoms."""
-    if calculated is None:
-        density, calculated = map_and_model(model, density, resolution)
-    return correlation_of(local_moments(density, calculated, model.xyz, model.residue_start))
+    return correlation_of(local_moments(*map_and_model(model, density, resolution), model.xyz, model.residue_start))
 
 
 def local_moments(
@@ -53,6 +49,7 @@ def local_moments(
 
 
 def correlation_of(moments: np.ndarray) -> np.ndarray:
+    """Pearson's correlation from each row of `local_moments`."""
     count, a, b, aa, bb, ab = moments.T
     spread = np.maximum(count * aa - a * a, 0) * np.maximum(count * bb - b * b, 0)
     return np.clip(ratio(count * ab - a * b, np.sqrt(spread)), -1, 1)

@@ -5,10 +5,11 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 
 import numpy as np
+import scipy
 
 from cryomend.errors import InputError
 
-VOXEL_RANGE = (0.01, 1000.0)
+VOXEL_RANGE = (0.01, 1000.0)  # Å: wide enough for any real map, so that only a damaged or unset header fails
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +31,11 @@ class DensityMap:
         other = None if self.other_origin is None else self.other_origin * scale
         return replace(self, voxel=np.full(3, float(size)), origin=self.origin * scale, other_origin=other)
 
+    def covers(self, xyz: np.ndarray) -> np.ndarray:
+        """Whether each point lies within the map."""
+        index = (xyz - self.origin) / self.voxel
+        return ((index >= 0) & (index <= np.array(self.values.shape) - 1)).all(1)
+
     def box(self, first: np.ndarray, shape: np.ndarray) -> DensityMap:
         """A float32 copy of `shape` voxels from index `first`, with zeros where the map does not reach."""
         values = np.zeros(tuple(shape), np.float32)
@@ -41,11 +47,9 @@ class DensityMap:
 
     def around(self, xyz: np.ndarray, margin: float) -> DensityMap:
         """The box that holds `xyz` with `margin` to spare, in a shape that is quick to Fourier transform."""
-        from scipy.fft import next_fast_len  # slow to import, and not needed to open a map
-
         first = np.floor((xyz.min(0) - margin - self.origin) / self.voxel).astype(int)
         last = np.ceil((xyz.max(0) + margin - self.origin) / self.voxel).astype(int)
-        return self.box(first, np.array([next_fast_len(int(size), real=True) for size in last - first + 1]))
+        return self.box(first, np.array([scipy.fft.next_fast_len(int(size), real=True) for size in last - first + 1]))
 
 
 def check_finite(values: np.ndarray, name: str) -> None:

@@ -9,6 +9,9 @@ from scipy import fft
 
 from cryomend.maps.density_map import DensityMap
 
+# A shell is one reciprocal step wide, within bounds set by judgement.
+_FEWEST_SHELLS, _MOST_SHELLS = 8, 60
+
 
 class FourierBox:
     """The coefficients of `grid`'s cell from the first beyond F(000) out to `resolution`, as flat arrays.
@@ -17,7 +20,7 @@ class FourierBox:
     voxel's volume so that they do not depend on the sampling. Shells are of equal width in 1/d and never empty.
     """
 
-    def __init__(self, grid: DensityMap, resolution: float, shell_count: int | None = None) -> None:
+    def __init__(self, grid: DensityMap, resolution: float) -> None:
         self.grid = grid
         self.shape = grid.values.shape
         self.cell = np.array(self.shape) * grid.voxel
@@ -33,7 +36,7 @@ class FourierBox:
         self.multiplicity = np.where(self.hkl[2] > 0, np.float32(2), np.float32(1))
         """2 where a coefficient also stands for its Friedel mate."""
         s = np.sqrt(self.s2)
-        wanted = shell_count or int(np.clip(self.cell.min() / self.resolution, 8, 60))
+        wanted = int(np.clip(self.cell.min() / self.resolution, _FEWEST_SHELLS, _MOST_SHELLS))
         shell = np.minimum((s * (wanted * self.resolution)).astype(np.intp), wanted - 1)
         self.shell = (np.cumsum(np.bincount(shell) > 0) - 1)[shell]
         self.counts = np.bincount(self.shell, self.multiplicity)

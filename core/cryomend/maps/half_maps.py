@@ -13,12 +13,13 @@ from cryomend.maps.masks import SOFT_EDGE, SOFT_RADIUS, apply_mask, soft_mask, t
 from cryomend.maps.resample import on_grid
 from cryomend.model.model import Model
 
-THRESHOLD = 0.143
+THRESHOLD = 0.143  # Rosenthal and Henderson 2003
 # RELION starts where the unmasked FSC falls to 0.8. This is about the same shell, and is found in masked maps too.
 _RANDOMISE_BELOW = 0.97
-_ALL_FROM_THE_MASK = 0.8
-_TIGHT_SHARE = 0.01
-_ENVELOPE_SIGMA, _ENVELOPE_LEVEL = 3.0, 0.25
+# The rest are set by judgement.
+_ALL_FROM_THE_MASK = 0.8  # where random phases correlate this well, the correction would only amplify noise
+_TIGHT_SHARE = 0.01  # maps that are zero in more of our mask than this were masked tightly
+_ENVELOPE_SIGMA, _ENVELOPE_LEVEL = 3.0, 0.25  # the blur in Å, and the share of the peak, that outline the molecule
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,7 +2,7 @@
 
 import gemmi
 import numpy as np
-import scipy  # loads each part on first use, which spares `validate` the ones that it does not need
+import scipy
 
 from cryomend.compiled import inline, kernel
 from cryomend.maps.density_map import DensityMap
@@ -10,8 +10,9 @@ from cryomend.maps.density_map import DensityMap
 # cctbx's van der Waals radii, where they differ from gemmi's, and its probe and shrink radii.
 _MASK_RADII = {"C": 1.775, "N": 1.5, "O": 1.45, "P": 1.9}
 PROBE_RADIUS, SHRINK_RADIUS = 1.1, 0.9
+# In Å, by judgement: a mask that holds all of an atom's density, with an edge about one resolution wide.
 SOFT_RADIUS, SOFT_EDGE = 3.0, 4.0
-_BURIAL_SIGMA, _BURIAL_VOXEL = 6.0, 3.0
+_BURIAL_SIGMA, _BURIAL_VOXEL = 6.0, 3.0  # Å, by judgement: about one residue's reach, sampled twice
 _HEAVY_ATOMS_PER_CUBIC_ANGSTROM = 0.058  # a protein of 1.35 g/cm³ and 14 Da a heavy atom
 
 
@@ -49,21 +50,20 @@ def molecular_mask(grid: DensityMap, xyz: np.ndarray, element: np.ndarray) -> np
 
 
 def burial(xyz: np.ndarray) -> np.ndarray:
-    """How packed each heavy atom's surroundings are, from 0 in empty space to about 1 deep in a protein."""
+    """The Gaussian-weighted density of heavy atoms round each, over a protein's: 0 in empty space, about 1 inside."""
     index = (xyz - xyz.min(0)) / _BURIAL_VOXEL + 1
     counts = np.zeros(index.max(0).astype(int) + 3, np.float32)
     np.add.at(counts, tuple(np.rint(index).astype(int).T), 1)
     smooth = scipy.ndimage.gaussian_filter(counts, _BURIAL_SIGMA / _BURIAL_VOXEL, mode="constant", truncate=3)
-    return scipy.ndimage.map_coordinates(smooth, index.T, order=1) / (
-        _BURIAL_VOXEL**3 * _HEAVY_ATOMS_PER_CUBIC_ANGSTROM
-    )
+    in_protein = _BURIAL_VOXEL**3 * _HEAVY_ATOMS_PER_CUBIC_ANGSTROM
+    return scipy.ndimage.map_coordinates(smooth, index.T, order=1) / in_protein
 
 
-def taper(support: np.ndarray, voxel: np.ndarray, edge: float = SOFT_EDGE) -> np.ndarray:
-    """0 outside `support`, rising as a cosine to 1 over `edge` inside it."""
+def taper(support: np.ndarray, voxel: np.ndarray) -> np.ndarray:
+    """0 outside `support`, rising as a cosine to 1 over `SOFT_EDGE` inside it."""
     if support.all():
         return np.ones(support.shape, np.float32)
-    depth = np.minimum(scipy.ndimage.distance_transform_edt(support, voxel) / edge, 1).astype(np.float32)
+    depth = np.minimum(scipy.ndimage.distance_transform_edt(support, voxel) / SOFT_EDGE, 1).astype(np.float32)
     return 0.5 - 0.5 * np.cos(np.float32(np.pi) * depth)
 
 

@@ -21,7 +21,7 @@ from cryomend.model.model import Model
 _SAMPLES_PER_RESOLUTION = 3.0
 # With that sampling, a Gaussian of B = 9 d² has aliases of exp(-6.75) of its value at the limit d.
 _SHARPEST_B_PER_SQUARED_RESOLUTION = 9.0
-_REACH_IN_SIGMAS = 4.3
+_REACH_IN_SIGMAS = 4.3  # where a Gaussian is down to 1e-4 of its peak
 
 
 def form_factor(element: str, s2: np.ndarray) -> np.ndarray:
@@ -107,7 +107,10 @@ def _margin(resolution: float) -> float:
 
 @inline
 def _profile(centre: float, variance: float, spacing: float, size: int, rows: np.ndarray) -> tuple[int, int]:
-    """Fill `rows` with a normalised Gaussian along one axis, and with its derivatives by centre and by variance."""
+    """Fill `rows` with a normalised Gaussian along one axis, and with its derivatives by centre and by variance.
+
+    Returns the first voxel that it reaches, and how many.
+    """
     reach = _REACH_IN_SIGMAS * np.sqrt(variance)
     first = int(np.ceil((centre - reach) / spacing))
     count = min(int(np.floor((centre + reach) / spacing)) - first + 1, size)

@@ -9,6 +9,7 @@ from typing import IO, Any
 import gemmi
 import mrcfile
 import numpy as np
+import scipy
 from mrcfile.dtypes import HEADER_DTYPE
 
 from cryomend.errors import InputError
@@ -16,13 +17,14 @@ from cryomend.files import PathLike, atomic_path, plain_suffix, read_up_to, read
 from cryomend.maps.density_map import VOXEL_RANGE, DensityMap, check_finite, check_voxel_size
 
 MAP_SUFFIXES = (".mrc", ".map", ".ccp4", ".mrcs", ".msk", ".rec")
+# The sizes here are set by judgement, for the memory of a desktop.
 MAX_VOXELS = 1280**3
 MAPPED_FROM_VOXELS = 320**3
 """From this size on, a map is read from the disk only where it is used."""
 
 _MAX_RESAMPLED_VOXELS = 512**3
 _TYPE_OF_MODE = {0: "i1", 1: "i2", 2: "f4", 6: "u2", 12: "f2"}
-_IMOD_STAMP = 1146047817
+_IMOD_STAMP, _IMOD_STAMP_OFFSET = 1146047817, 152  # "IMOD". The lowest bit of the next word marks signed bytes
 
 
 class UnknownVoxelSize(InputError):
@@ -100,7 +102,7 @@ def _read_values(stream: IO[bytes], header: Any, path: PathLike) -> np.ndarray:
     if header["nsymbt"] < 0:
         raise InputError(f"{path} has a damaged header: its extension has {header['nsymbt']} bytes. Copy it again.")
     integer = header.dtype["nx"]
-    stamp, flags = np.frombuffer(header.tobytes(), integer, 2, 152)
+    stamp, flags = np.frombuffer(header.tobytes(), integer, 2, _IMOD_STAMP_OFFSET)
     unsigned_bytes = header["mode"] == 0 and stamp == _IMOD_STAMP and not flags & 1
     dtype = np.dtype("u1" if unsigned_bytes else _TYPE_OF_MODE[header["mode"]]).newbyteorder(integer.byteorder)
 
@@ -150,13 +152,13 @@ def _resample(
     values: np.ndarray, basis: np.ndarray, voxel: np.ndarray, path: PathLike
 ) -> tuple[np.ndarray, np.ndarray]:
     """A skewed grid's values on a rectangular one, and that grid's corner relative to the first voxel."""
-    from scipy.ndimage import affine_transform  # slow to import, and seldom needed
-
     corners = np.array(list(itertools.product(*((0, size - 1) for size in values.shape)))) @ basis.T
     first, last = np.floor(corners.min(0) / voxel + 1e-6), np.ceil(corners.max(0) / voxel - 1e-6)
     if (last - first + 1).prod() > _MAX_RESAMPLED_VOXELS:
         raise InputError(f"{path} has a skewed cell and is over the limit of 512³ voxels for such maps. Crop it.")
     matrix = np.linalg.solve(basis, np.diag(voxel))
     shape = tuple((last - first + 1).astype(int))
-    resampled = affine_transform(values.astype(np.float32), matrix, matrix @ first, shape, mode="grid-constant")
+    resampled = scipy.ndimage.affine_transform(
+        values.astype(np.float32), matrix, matrix @ first, shape, mode="grid-constant"
+    )
     return resampled, first * voxel

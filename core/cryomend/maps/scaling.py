@@ -8,8 +8,9 @@ from cryomend.maps.density_map import DensityMap
 from cryomend.maps.fourier import FourierBox, ratio
 from cryomend.maps.masks import inside_map, soft_mask
 
+# In Å, by judgement. The mask is tighter than the FSC's, to keep unmodelled neighbours out.
 _MASK_RADIUS, _MASK_EDGE = 2.5, 2.5
-_MARGIN = 6.0
+_MARGIN = 6.0  # the mask's reach, and an ångström to spare
 
 
 class ScaledMap:

@@ -10,8 +10,9 @@ from cryomend.maps.model_density import structure_factors
 from cryomend.maps.scaling import ScaledMap
 from cryomend.model.model import Model
 
-_EXTRA_MARGIN = 6.0
-_LOWEST_TENTH_B = 20.0
+# By judgement.
+_EXTRA_MARGIN = 6.0  # Å, so that density which the model lacks can be seen
+_LOWEST_TENTH_B = 20.0  # Å²
 
 
 def sharpened_map(model: Model, density: DensityMap, resolution: float) -> DensityMap:

@@ -8,8 +8,9 @@ from cryomend.maps.masks import soft_mask
 from cryomend.maps.model_density import structure_factors
 from cryomend.model.model import Model
 
-_MARGIN = 10.0
-_ROLL_OFF = 1.15
+# By judgement.
+_MARGIN = 10.0  # Å
+_ROLL_OFF = 1.15  # the signal is gone at this multiple of the limit's frequency
 
 
 def simulate_map(

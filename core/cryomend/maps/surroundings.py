@@ -8,7 +8,7 @@ def with_neighbouring_copies(xyz: np.ndarray, operators: np.ndarray, reach: floa
     """`xyz` followed by the symmetry copies of atoms that come within `reach` of it, and the source atom of each."""
     positions, sources = [xyz], [np.arange(len(xyz))]
     if len(operators) > 1:
-        tree = scipy.spatial.cKDTree(xyz)
+        tree = scipy.spatial.KDTree(xyz)
         low, high = xyz.min(0) - reach, xyz.max(0) + reach
         for operator in operators[1:]:
             moved = xyz @ operator[:3, :3].T + operator[:3, 3]

@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 from scipy import ndimage
 
 from cryomend.maps.density_map import DensityMap
+from cryomend.maps.resample import binned
 from cryomend.symmetry.groups import images
 
-_MOST_VOXELS = 160**3
+# Set by judgement.
+_MOST_VOXELS = 160**3  # a larger map is binned
 _POINTS = 4000
-_FEWEST_INSIDE = 0.2
+_FEWEST_INSIDE = 0.2  # the share of the points that an operator must leave in the map
 
 
 class Probe:
@@ -23,7 +26,9 @@ class Probe:
 
     def __init__(self, density: DensityMap, scale: float, around: np.ndarray | None) -> None:
         least = np.ceil((density.values.size / _MOST_VOXELS) ** (1 / 3))
-        self.grid = _binned(density, int(max(least, scale / 3 // density.voxel.max())))
+        factor = int(max(least, scale / 3 // density.voxel.max()))
+        grid = binned(density, min(factor, min(density.values.shape) // 4))
+        self.grid = replace(grid, values=np.ascontiguousarray(grid.values, np.float32))
         self.scale = max(scale, 2.5 * float(self.grid.voxel.max()))
         self._smooth = ndimage.gaussian_filter(self.grid.values, self.scale / 5 / self.grid.voxel, mode="nearest")
         self._detail = self._smooth - ndimage.gaussian_filter(
@@ -44,7 +49,10 @@ class Probe:
         return self.grid.origin + inside * self.grid.voxel, excess[tuple(inside.T)].astype(float) + 1e-30
 
     def agreement(self, operators: np.ndarray, count: int = _POINTS) -> np.ndarray:
-        """Each operator's correlation over `count` points, or NaN if it takes nearly all of them out of the map."""
+        """For each operator, 2 Σab / (Σa² + Σb²) of the detail at `count` points and at their images, less its means.
+
+        It is NaN for an operator that takes nearly all of the points out of the map.
+        """
         there = self._at(images(self.points[:count], operators))
         inside = np.isfinite(there + self._values[:count])
         sizes = np.maximum(inside.sum(1, keepdims=True), 1)
@@ -58,17 +66,3 @@ class Probe:
     def _at(self, xyz: np.ndarray) -> np.ndarray:
         index = np.moveaxis((xyz - self.grid.origin) / self.grid.voxel, -1, 0)
         return ndimage.map_coordinates(self._detail, index, np.float64, order=1, cval=np.nan)
-
-
-def _binned(density: DensityMap, factor: int) -> DensityMap:
-    """Means of blocks of voxels, read a slab at a time along the axis that is slowest in memory."""
-    factor = max(1, min(factor, min(density.values.shape) // 4))
-    order = np.argsort(np.abs(density.values.strides))[::-1]
-    values = density.values.transpose(order)
-    shape = np.array(values.shape) // factor
-    binned = np.empty(shape, np.float32)
-    for row in range(shape[0]):
-        slab = values[row * factor : (row + 1) * factor, : shape[1] * factor, : shape[2] * factor]
-        binned[row] = slab.mean(0, dtype=np.float32).reshape(shape[1], factor, shape[2], factor).mean((1, 3))
-    origin = density.origin + (factor - 1) / 2 * density.voxel
-    return DensityMap(np.ascontiguousarray(binned.transpose(np.argsort(order))), density.voxel * factor, origin)

@@ -17,8 +17,8 @@ from cryomend.symmetry.from_model import symmetry_of_model
 from cryomend.symmetry.groups import Placed
 from cryomend.topology.links import declared_bonds
 
-MAX_COPIES = 2000
-_CONTACT = 6.0
+MAX_COPIES = 2000  # by judgement: more suggests a rise in the wrong unit
+_CONTACT = 6.0  # Å: atoms further apart do not touch
 
 
 def with_symmetry(
@@ -37,9 +37,8 @@ def with_symmetry(
     if found.placed.symmetry == NONE:
         return model, np.eye(4)[None], (found.evidence,)
     placed = found.placed
-    near = model.xyz[
-        (model.chain == model.chain[0 if preferred is None else preferred.argmax()])[model.residue_of_atom]
-    ]
+    chain = model.chain[0 if preferred is None else preferred.argmax()]
+    near = model.xyz[(model.chain == chain)[model.residue_of_atom]]
     if placed.symmetry.family == "H" and preferred is None:
         near = near + placed.axes[:, 2] * ((model.xyz.mean(0) - near.mean(0)) @ placed.axes[:, 2])
     heights = model.xyz @ placed.axes[:, 2]
@@ -59,6 +58,7 @@ def with_symmetry(
 
 
 def _checked(search: Search, model: Model, wanted: Symmetry | str) -> Found:
+    """The axes of the `wanted` symmetry, or of the model's own for FROM_MODEL, if the map has it."""
     stated = symmetry_of_model(model)
     if isinstance(wanted, str):
         if stated is None:

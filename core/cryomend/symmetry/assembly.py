@@ -8,20 +8,19 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from cryomend.errors import InputError
-from cryomend.model.chains import is_amino_acid, is_nucleotide
+from cryomend.model.chains import is_polymer
 from cryomend.model.model import Model, concatenate, rename_chains, unused_chain_names
 from cryomend.symmetry.groups import images
 
 # A chain lies on another if this share of its residues is this close to one. Across an interface under 15% are.
 _SAME_RESIDUE, _SAME_CHAIN = 3.5, 0.5
-_SAME_LIGAND = 1.5
-_SAMPLES = 60
+_SAME_LIGAND = 1.5  # Å between centres: no two molecules come so close
+_SAMPLES = 60  # residues that stand for a chain, by judgement
 
 
 def unit_of(model: Model, operators: np.ndarray, near: np.ndarray) -> Model:
     """`model` without the chains and ligands that are copies of others. Of each, the one closest to `near` stays."""
-    centres, polymer = model.residue_mean(model.xyz), is_amino_acid(model) | is_nucleotide(model)
-    chains = _chains(model, polymer)
+    centres, chains = model.residue_mean(model.xyz), _chains(model)
     keep = np.zeros(model.residue_count, bool)
     waiting = sorted(chains, key=lambda chain: np.linalg.norm(centres[chains[chain]].mean(0) - near).round(1))
     while waiting:
@@ -35,7 +34,7 @@ def unit_of(model: Model, operators: np.ndarray, near: np.ndarray) -> Model:
             )
         waiting = [c for c in waiting if _overlap(tree, centres[chains[c]], operators[1:]).max() <= _SAME_CHAIN]
 
-    others = np.flatnonzero(~polymer)
+    others = np.flatnonzero(~is_polymer(model))
     if len(others):
         remoteness = KDTree(centres[keep]).query(centres[others])[0] if keep.any() else np.zeros(len(others))
         in_dropped_chain = ~np.isin(model.chain[others], model.chain[keep])
@@ -65,7 +64,7 @@ def coinciding_copies(model: Model, operators: np.ndarray) -> np.ndarray:
     """(operators, residues): whether the operator leaves the residue in place, as it does an ion on an axis."""
     fixed = np.zeros((len(operators), model.residue_count), bool)
     fixed[0] = True
-    others = np.flatnonzero(~(is_amino_acid(model) | is_nucleotide(model)))
+    others = np.flatnonzero(~is_polymer(model))
     centres = model.residue_mean(model.xyz)[others]
     fixed[:, others] = np.linalg.norm(images(centres, operators) - centres, axis=-1) < _SAME_LIGAND
     return fixed
@@ -97,7 +96,8 @@ def assembly_of(unit: Model, operators: np.ndarray, like: Model | None = None) -
 
 
 def _inherited_names(unit: Model, operators: np.ndarray, like: Model) -> dict[tuple[int, str], str]:
-    own, theirs = (_chains(model, is_amino_acid(model) | is_nucleotide(model)) for model in (unit, like))
+    """By operator and chain of `unit`, the name of the chain of `like` on which that copy lies."""
+    own, theirs = _chains(unit), _chains(like)
     free = [name for name in theirs if name not in unit.chain and name.isascii() and name.isalnum()]
     if not free or not own:
         return {}
@@ -113,7 +113,9 @@ def _inherited_names(unit: Model, operators: np.ndarray, like: Model) -> dict[tu
     return names
 
 
-def _chains(model: Model, polymer: np.ndarray) -> dict[str, np.ndarray]:
+def _chains(model: Model) -> dict[str, np.ndarray]:
+    """The polymer residues of each chain."""
+    polymer = is_polymer(model)
     return {
         chain: np.flatnonzero(polymer & (model.chain == chain))
         for chain in dict.fromkeys(model.chain[polymer].tolist())

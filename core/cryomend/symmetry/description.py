@@ -1,4 +1,4 @@
-"""Symmetry as users type it. Light enough for the command line to check before anything is read."""
+"""Symmetry as users type it."""
 
 from __future__ import annotations
 
@@ -8,8 +8,9 @@ from dataclasses import dataclass
 from cryomend.errors import InputError
 
 FROM_MAP, FROM_MODEL = "auto", "model"
+# Wide bounds, by judgement, to catch slips of the hand.
 MAX_ORDER = 200
-_RISES = (0.1, 1000.0)
+_RISES = (0.1, 1000.0)  # Å
 _NUMBER = r"([+-]?(?:\d+\.?\d*|\.\d+))"
 
 

@@ -6,11 +6,12 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.optimize import minimize
 
+from cryomend.library.geometry import golden_spiral
 from cryomend.maps.density_map import DensityMap
 from cryomend.model.model import Model
 from cryomend.symmetry.agreement import Probe
@@ -19,9 +20,12 @@ from cryomend.symmetry.groups import Placed, axes_along, conventional_axes
 
 # In noisy simulated and in experimental maps, true copies reach 0.87 to 1; haemoglobin's pseudo-twofolds reach 0.2.
 LEAST_AGREEMENT = 0.5
+# The rest are set by judgement.
 _LEAST_SHARE_OF_BEST = 0.75
-_HOPELESS, _WORTH_MOVING = 0.1, 0.002
+_HOPELESS = 0.1  # an agreement too low to be worth polishing
+_WORTH_MOVING = 0.002  # the gain in agreement for which other axes replace those in hand
 _HIGHEST_ORDER_SOUGHT = 60
+# How much of the group, the map and the sphere is sampled.
 _SEARCH_OPERATORS, _SEARCH_POINTS, _POLISH_POINTS, _DIRECTIONS = 6, 600, 1500, 1500
 
 
@@ -55,20 +59,33 @@ def find_symmetry(density: DensityMap, resolution: float, model: Model | None = 
     return Search(density, resolution, model).point_group()
 
 
+class _Particle(NamedTuple):
+    centre: np.ndarray
+    axes: np.ndarray
+    """Principal axes, as rows."""
+    variances: np.ndarray
+    """Along each axis, rising."""
+
+    @property
+    def radius_of_gyration(self) -> float:
+        return math.sqrt(max(self.variances.sum(), 0))
+
+
 class Search:
+    """Axes are found in a `coarse` view of the map, and then polished and judged in a `fine` one."""
+
     def __init__(self, density: DensityMap, resolution: float, model: Model | None) -> None:
         self.density = density
         self._around = None
         if model is not None:
-            index = (model.xyz - density.origin) / density.voxel
-            inside = ((index >= 0) & (index <= np.array(density.values.shape) - 1)).all(1)
+            inside = density.covers(model.xyz)
             self._around = model.xyz[inside] if inside.any() else None
         self.fine = Probe(density, 1.25 * resolution, self._around)
         self.box_centre = density.origin + np.array(density.values.shape) // 2 * density.voxel
 
     @cached_property
     def coarse(self) -> Probe:
-        return Probe(self.density, max(2 * self.fine.scale, self._moments[2] / 3), self._around)
+        return Probe(self.density, max(2 * self.fine.scale, self._particle.radius_of_gyration / 3), self._around)
 
     def judged(self, placed: Placed) -> Found:
         agreement = self.fine.agreement(placed.operators()[1:])
@@ -95,6 +112,7 @@ class Search:
         return best
 
     def point_group(self) -> Found:
+        """The ring of highest order about any likely axis, unless a polyhedral or dihedral group holds too."""
         best = Found(Placed(NONE, np.eye(3), self.box_centre), np.empty(0))
         for axis in self._likely_axes():
             rings = [replace(axis, symmetry=Symmetry("C", order)) for order in range(2, _HIGHEST_ORDER_SOUGHT + 1)]
@@ -108,7 +126,7 @@ class Search:
                 if _score(self.fine, trial) > LEAST_AGREEMENT and (found := self.judged(trial)).holds:
                     best = found
         larger = [Symmetry("D", best.placed.symmetry.order)] if len(best.agreement) else []
-        spread = self._moments[3]
+        spread = self._particle.variances
         for symmetry in [*(reversed(POLYHEDRAL.values()) if spread[0] > 0.8 * spread[2] else ()), *larger]:
             hints = [self._best_spin(replace(best.placed, symmetry=symmetry))] if symmetry in larger else []
             found = self.locate(symmetry, hints)
@@ -117,21 +135,20 @@ class Search:
         return self.locate(best.placed.symmetry, [best.placed]) if len(best.agreement) else best
 
     @cached_property
-    def _moments(self) -> tuple[np.ndarray, np.ndarray, float, np.ndarray]:
-        """The particle's centre, principal axes (rows), radius of gyration, and variance along each axis."""
+    def _particle(self) -> _Particle:
         xyz, weights = self.fine.body
         centre = np.average(xyz, axis=0, weights=weights)
         variances, axes = np.linalg.eigh((xyz - centre).T * weights @ (xyz - centre) / weights.sum())
-        return centre, axes.T, math.sqrt(max(variances.sum(), 0)), variances
+        return _Particle(centre, axes.T, variances)
 
     def _likely_axes(self) -> list[Placed]:
-        centre, axes, *_ = self._moments
+        centre, axes, _ = self._particle
         through_centre = [Placed(NONE, axes_along(direction), centre) for direction in axes]
         return [Placed(NONE, np.eye(3), self.box_centre), *through_centre]
 
     def _starts(self, symmetry: Symmetry) -> list[Placed]:
         """Best first. A polyhedron has no principal axes, so all directions are tried."""
-        centre = self._moments[0]
+        centre = self._particle.centre
         if symmetry.family in POLYHEDRAL:
             main = Symmetry("C", symmetry.order)
             axes = [Placed(main, axes_along(direction), centre) for direction in _hemisphere(_DIRECTIONS)]
@@ -169,7 +186,7 @@ class Search:
 
         options: Any = {"eps": 0.003, "maxiter": 25, "ftol": tolerance}
         placed = moved(minimize(cost, np.zeros(len(free)), bounds=[(-0.7, 0.7)] * len(free), options=options).x)
-        return placed.level_with(self._moments[0]) if lone_axis else placed
+        return placed.level_with(self._particle.centre) if lone_axis else placed
 
     def _better(self, found: Found, placed: Placed) -> Found:
         other = self.judged(placed)
@@ -190,5 +207,4 @@ def _best(probe: Probe, candidates: Sequence[Placed]) -> Placed:
 
 
 def _hemisphere(count: int) -> np.ndarray:
-    z, azimuth = (np.arange(count) + 0.5) / count, np.arange(count) * math.pi * (3 - math.sqrt(5))
-    return np.column_stack([np.sqrt(1 - z**2) * np.cos(azimuth), np.sqrt(1 - z**2) * np.sin(azimuth), z])
+    return golden_spiral((np.arange(count) + 0.5) / count)

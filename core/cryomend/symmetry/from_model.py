@@ -8,14 +8,15 @@ import numpy as np
 from scipy.spatial import KDTree
 from scipy.spatial.transform import Rotation
 
-from cryomend.model.chains import is_amino_acid, is_nucleotide
+from cryomend.model.chains import is_polymer
 from cryomend.model.model import Model
 from cryomend.symmetry.description import POLYHEDRAL, Symmetry
 from cryomend.symmetry.groups import Placed, axes_along, images
 
-_SAME_PLACE, _SAME_SHAPE = 3.0, 4.0
+# Set by judgement, for copies that were built or refined apart. The map then checks what is found.
+_SAME_PLACE, _SAME_SHAPE = 3.0, 4.0  # Å: between the centres of two chains, and their RMSD
 _SAME_TURN = math.radians(4)
-_LEAST_RISE = 0.3
+_LEAST_RISE = 0.3  # Å: copies that differ by less are level
 
 
 def symmetry_of_model(model: Model) -> Placed | None:
@@ -33,7 +34,7 @@ def symmetry_of_model(model: Model) -> Placed | None:
 
 def _between_copies(model: Model) -> tuple[np.ndarray, np.ndarray]:
     """Operators from one chain to each of its copies, and the share of all chains that each puts on another."""
-    polymer = np.flatnonzero(is_amino_acid(model) | is_nucleotide(model))
+    polymer = np.flatnonzero(is_polymer(model))
     alpha = model.atoms_named("CA")
     xyz = model.xyz[np.where(alpha >= 0, alpha, model.residue_start[:-1])]
     chains: dict[str, dict[tuple, int]] = {}

@@ -12,7 +12,7 @@ def stretches(model: Model) -> np.ndarray:
     return np.append(0, np.cumsum(~(joined_to_next(model) | phosphate_to_next(model))[:-1]))
 
 
-def along_chain(values: np.ndarray, stretch: np.ndarray, width: float) -> np.ndarray:
+def gaussian_mean(values: np.ndarray, stretch: np.ndarray, width: float) -> np.ndarray:
     """The Gaussian-weighted mean of each residue's neighbours in its own stretch, for (..., residues)."""
     if not width:
         return values

@@ -6,27 +6,29 @@ from contextlib import nullcontext
 from dataclasses import replace
 
 import numpy as np
-from scipy.spatial import cKDTree
+from scipy.spatial import KDTree
 
 from cryomend.executor import Executor
 from cryomend.maps.density_map import DensityMap
 from cryomend.maps.surroundings import with_neighbouring_copies
 from cryomend.model.chains import is_amino_acid
 from cryomend.model.model import Model
+from cryomend.model.names import HYDROGENS
 from cryomend.progress import Progress
 from cryomend.refinement.settings import Settings
 from cryomend.validation.cross_validation import MaskedModel
 from cryomend.validation.fit import assess_fit
 from cryomend.validation.geometry import measure_geometry
-from cryomend.validation.q_score import q_scores
+from cryomend.validation.q_score import Q_SCORE_REACH, q_scores
 from cryomend.validation.result import Depth, Validation
 from cryomend.validation.segments import find_segments
 from cryomend.validation.triage import error_probability, gather_evidence
 from cryomend.validation.trial import trial_evidence, trial_refinement
 
-_PAST_THE_LIMIT = 1.4
-_EDIT_REACH = 5.0
-_UNMOVED = 0.05
+# Set by judgement.
+_PAST_THE_LIMIT = 1.4  # how far past the stated frequency the model's resolution is sought
+_EDIT_REACH = 5.0  # Å from a changed atom, within which an earlier deep triage no longer holds
+_UNMOVED = 0.05  # Å
 
 
 def assess_model(
@@ -50,7 +52,8 @@ def assess_model(
         finer = MaskedModel(model, density, resolution / _PAST_THE_LIMIT, settings.operators)
         result = replace(result, model_resolution=finer.curves(test_map or density).model_resolution)
     scored = heavy_atoms(model)
-    q = q_scores(with_neighbouring_copies(scored.xyz, settings.operators, 4.0)[0], density, scored.atom_count)
+    surrounded, _ = with_neighbouring_copies(scored.xyz, settings.operators, Q_SCORE_REACH)
+    q = q_scores(surrounded, density, scored.atom_count)
     progress.report("Checking geometry", 0.03)
     geometry = measure_geometry(model, settings.restraint_files)
     progress.report("Looking for errors", 0.06)
@@ -58,13 +61,8 @@ def assess_model(
     if depth == "deep" and is_amino_acid(model).any():
         with nullcontext(executor) if executor else Executor() as workers:
             trial = trial_refinement(model, density, resolution, settings, workers, progress.part(0.1, 0.95))
-        of_trial = gather_evidence(
-            heavy_atoms(trial),
-            measure_geometry(trial, settings.restraint_files),
-            density,
-            resolution,
-            settings.operators,
-        )
+        trial_geometry = measure_geometry(trial, settings.restraint_files)
+        of_trial = gather_evidence(heavy_atoms(trial), trial_geometry, density, resolution, settings.operators)
         evidence |= trial_evidence(model, evidence, trial, of_trial, error_probability(trial, of_trial))
     probability = error_probability(model, evidence)
     return replace(
@@ -107,7 +105,7 @@ def reassess_model(
 def heavy_atoms(model: Model) -> Model:
     """Every residue's first conformer, without hydrogens unless it has nothing else."""
     residue, first = model.residue_of_atom, model.residue_start[:-1]
-    keep = ~np.isin(model.element, ("H", "D"))
+    keep = ~np.isin(model.element, HYDROGENS)
     alternatives = np.flatnonzero(model.altloc != "")[::-1]
     conformer = np.full(model.residue_count, "", model.altloc.dtype)
     conformer[residue[alternatives]] = model.altloc[alternatives]
@@ -118,11 +116,11 @@ def heavy_atoms(model: Model) -> Model:
 
 def _untouched_residues(model: Model, before: Model) -> np.ndarray:
     """For each residue its index in `before`, or -1 if an atom near it has come, gone or moved."""
-    distance, match = map(np.asarray, cKDTree(before.xyz).query(model.xyz))
+    distance, match = map(np.asarray, KDTree(before.xyz).query(model.xyz))
     same = (distance < _UNMOVED) & (before.atom_name[match] == model.atom_name)
     gone = np.ones(before.atom_count, bool)
     gone[match[same]] = False
-    changed = cKDTree(np.concatenate([model.xyz[~same], before.xyz[gone]]))
+    changed = KDTree(np.concatenate([model.xyz[~same], before.xyz[gone]]))
     touched = np.isfinite(changed.query(model.xyz, distance_upper_bound=_EDIT_REACH)[0])
     first = model.residue_start[:-1]
     return np.where(np.logical_or.reduceat(touched, first), -1, before.residue_of_atom[match[first]])

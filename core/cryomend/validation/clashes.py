@@ -2,11 +2,12 @@
 
 import numpy as np
 from scipy import sparse
-from scipy.spatial import cKDTree
+from scipy.spatial import KDTree
 
 from cryomend.topology.topology import ACCEPTOR, DONOR, METAL, Topology
 
-OVERLAP = 0.4
+OVERLAP = 0.4  # Å: MolProbity's serious clash
+_LARGEST_RADIUS = 1.9  # Å, selenium's: the rare larger atoms do not widen the search for all
 _HYDROGEN_BOND_OVERLAP = 0.6  # what probe forgives a hydrogen bond
 # Between donor and acceptor themselves: chosen to agree with probe's counts on 68 models.
 _HEAVY_BOND_OVERLAP = 0.15
@@ -30,7 +31,7 @@ def find_clashes(topology: Topology, xyz: np.ndarray, present: np.ndarray) -> tu
     radius = np.concatenate([topology.radius[present], topology.hydrogen_radius[riding]])
     hydrogen = np.arange(len(owner)) >= present.sum()
 
-    pairs = cKDTree(position).query_pairs(2 * min(radius.max(), 1.9) - OVERLAP, output_type="ndarray")
+    pairs = KDTree(position).query_pairs(2 * min(radius.max(), _LARGEST_RADIUS) - OVERLAP, output_type="ndarray")
     pairs = pairs[owner[pairs[:, 0]] != owner[pairs[:, 1]]]
     overlap = radius[pairs].sum(1) - np.linalg.norm(position[pairs[:, 0]] - position[pairs[:, 1]], axis=1)
     pairs, overlap = pairs[overlap >= OVERLAP], overlap[overlap >= OVERLAP]

@@ -19,7 +19,7 @@ from cryomend.validation.phase_error import phase_error_by_shell
 
 INTEGRATED_FROM = 10.0
 """The low-resolution end of the integrated FSC, in ångströms."""
-_MARGIN = SOFT_RADIUS + SOFT_EDGE + 2.0
+_MARGIN = SOFT_RADIUS + SOFT_EDGE + 2.0  # Å: the mask's reach, and a little to spare
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +44,7 @@ class Curves:
         return float(np.average(curve, weights=self.counts))
 
     def integrated(self, curve: np.ndarray) -> float:
-        """The plain mean over the shells from 10 Å to the limit, or over the last shell of a map coarser than that."""
+        """The plain mean of the shells from 10 Å to the limit (DiMaio et al. 2015), or a coarser map's last one."""
         return float(curve[self.frequency >= min(1 / INTEGRATED_FROM, self.frequency[-1])].mean())
 
     @property
@@ -84,11 +84,3 @@ class MaskedModel:
             phase_error=phase_error_by_shell(box, self.calculated, work, test),
             half=masked_half_map_fsc(box.grid, on_grid(test_map, box.grid), self.mask),
         )
-
-
-def free_fsc(model: Model, test_map: DensityMap, resolution: float, operators: np.ndarray | None = None) -> float:
-    """The integrated FSC against a map that refinement never saw: the paper's measure for ranking finished models."""
-    curves = MaskedModel(model, test_map, resolution, np.eye(4)[None] if operators is None else operators).curves(
-        test_map
-    )
-    return curves.integrated(curves.work)

@@ -22,13 +22,14 @@ from cryomend.validation.sequence_evidence import Gain, sequence_evidence
 Evidence = dict[str, np.ndarray]
 """Named measures, each with a value for every residue."""
 
+# These and the clips below are set by judgement. triage.json was fitted with them, so fit it again after a change.
 _SAMPLES_PER_RESOLUTION = 3.5
 _MAIN_CHAIN = ("N", "CA", "C", "O", "OXT")
-_NEAR, _AROUND = 1.8, 4.0
+_NEAR, _AROUND = 1.8, 4.0  # Å from the atoms: their own density, and their surroundings too
 _SHARE_OF_FITTED_B = 0.5
 _TYPICAL_FREQUENCY = 0.75  # of the limit: where most of the information lies
-_GOOD_QUANTILE = 0.7
-_HIGH_PASS = 14.0  # coarser detail is the outline of the molecule, and says nothing of a residue
+_GOOD_QUANTILE = 0.7  # what stands for the model's better residues
+_HIGH_PASS = 14.0  # Å: coarser detail is the outline of the molecule, and says nothing of a residue
 
 
 def density_evidence(model: Model, density: DensityMap, resolution: float, operators: np.ndarray) -> Evidence:
@@ -60,26 +61,24 @@ def density_evidence(model: Model, density: DensityMap, resolution: float, opera
 
     main_moments, side_moments, wide = moments(main, _NEAR), moments(side, _NEAR), moments(main | side, _AROUND)
     has_side = side_moments[:, 0] > 0
-    fit_z = np.arctanh(0.99 * correlation_of(main_moments + side_moments))
+    fit_z = _fisher_z(main_moments + side_moments)
     noise = max(np.quantile(_misfit(main_moments + side_moments), 1 - _GOOD_QUANTILE), 0.05)
 
     index = ((model.xyz - observed.origin) / observed.voxel).T
     here, wanted = (ndimage.map_coordinates(values.values, index, order=1) for values in (observed, expected))
-    lacking = (wanted - here) / noise
+    lacking, on_main_chain = (wanted - here) / noise, mean(here, main)
     surplus = ndimage.maximum_filter((observed.values - expected.values) / noise, 2 * np.rint(2 / observed.voxel) + 1)
     surplus = surplus[tuple(np.rint(index).astype(int))]
     return sequence_evidence(model, comparison.gain(float(typical)), strength) | {
         "fit": fit_z,
-        "fit_shortfall": np.quantile(fit_z, _GOOD_QUANTILE) - fit_z,
-        "wide_fit_shortfall": _shortfall(correlation_of(wide)),
+        "fit_shortfall": _shortfall(fit_z),
+        "wide_fit_shortfall": _shortfall(_fisher_z(wide)),
         "main_chain_misfit": np.log(_misfit(main_moments) / noise + 0.2),
         "side_chain_misfit": np.where(has_side, np.log(_misfit(side_moments) / noise + 0.2), 0),
         "main_chain_lacks_density": np.clip(mean(lacking, main), -4, 4),
         "side_chain_lacks_density": np.clip(mean(lacking, side), -4, 4),
         "unexplained_density": np.log(np.maximum(np.maximum.reduceat(surplus, model.residue_start[:-1]), 0.5)),
-        "main_chain_density": np.clip(
-            ratio(mean(here, main), np.quantile(mean(here, main), _GOOD_QUANTILE)), -0.5, 1.5
-        ),
+        "main_chain_density": np.clip(ratio(on_main_chain, np.quantile(on_main_chain, _GOOD_QUANTILE)), -0.5, 1.5),
         "main_chain_b": np.log(np.maximum(mean(b, main), 1) / typical),
         "burial": model.residue_mean(burial(fit.xyz)[: model.atom_count]),
         "whole_model_fit": np.full(count, agreement),
@@ -126,6 +125,10 @@ def _misfit(moments: np.ndarray) -> np.ndarray:
     return np.sqrt(np.maximum(ratio(aa + bb - 2 * ab, count), 0))
 
 
-def _shortfall(correlation: np.ndarray) -> np.ndarray:
-    z = np.arctanh(0.99 * correlation)
+def _fisher_z(moments: np.ndarray) -> np.ndarray:
+    """The correlation, stretched so that a step means as much near 1 as near 0."""
+    return np.arctanh(0.99 * correlation_of(moments))
+
+
+def _shortfall(z: np.ndarray) -> np.ndarray:
     return np.quantile(z, _GOOD_QUANTILE) - z

@@ -1,19 +1,23 @@
 """A validation as text, JSON and CSV."""
 
+from __future__ import annotations
+
 import csv
 import io
-import json
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from cryomend.files import PathLike, write_text
 from cryomend.validation.figures import curve_tracks, figures, plain, residue_tracks
-from cryomend.validation.result import Validation
+
+if TYPE_CHECKING:
+    from cryomend.validation.result import Validation
 
 FORMAT_VERSION = 1
 _SEGMENTS_IN_SUMMARY = 10
+_SEGMENT_COLUMNS = ("selection", "probability", "reason", "repair", "advice", "shift")
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
@@ -54,10 +58,6 @@ def as_json(result: Validation) -> dict[str, Any]:
     }
 
 
-def write_json(result: Validation, path: PathLike) -> None:
-    write_text(path, json.dumps(as_json(result), indent=1, allow_nan=False) + "\n")
-
-
 def csv_paths(path: PathLike) -> list[Path]:
     """The four tables that `write_csv` makes: residues at `path`, and the summary, segments and FSC beside it."""
     path = Path(path)
@@ -74,9 +74,6 @@ def write_csv(result: Validation, path: PathLike) -> None:
         writer.writerow(rows[0] if rows else _SEGMENT_COLUMNS)
         writer.writerows([_inert(column, value) for column, value in row.items()] for row in rows)
         write_text(table_path, text.getvalue())
-
-
-_SEGMENT_COLUMNS = ("selection", "probability", "reason", "repair", "advice", "shift")
 
 
 def _segment_rows(result: Validation) -> list[dict[str, Any]]:

@@ -1,12 +1,17 @@
 """The one list of whole-model figures, and of tracks by residue, that every output is written from."""
 
+from __future__ import annotations
+
 import math
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from cryomend.model.names import HYDROGENS
 from cryomend.validation import q_score
-from cryomend.validation.result import PROBABLY_WRONG, Validation
+
+if TYPE_CHECKING:
+    from cryomend.validation.result import Validation
 
 
 class Figure(NamedTuple):
@@ -25,13 +30,13 @@ def figures(result: Validation) -> list[Figure]:
     model, curves, geometry = result.model, result.curves, result.geometry
     free, limit = curves.free, f"{result.resolution:g} Å"
     phase_error = None if curves.phase_error is None else curves.average(curves.phase_error)
-    wrong = None if result.depth == "fit" else np.sum(result.error_probability > PROBABLY_WRONG)
+    wrong = None if result.depth == "fit" else result.probably_wrong.sum()
     rows = [
         ("resolution", "Resolution used (Å)", result.resolution, 2),
         ("half_map_resolution", "Half-map resolution, FSC 0.143 (Å)", curves.half and curves.half.resolution, 2),
         ("model_resolution", "Map-model resolution, FSC 0.5 (Å)", result.model_resolution, 2),
         ("residue_count", "Residues", model.residue_count, 0),
-        ("heavy_atom_count", "Non-hydrogen atoms", np.sum(~np.isin(model.element, ("H", "D"))), 0),
+        ("heavy_atom_count", "Non-hydrogen atoms", np.sum(~np.isin(model.element, HYDROGENS)), 0),
         ("mean_b", "Mean B factor (Å²)", model.b.mean(), 1),
         ("cc_mask", "CC_mask", result.cc_mask, 3),
         ("cc_mask_free", "CC_mask, test map", result.cc_mask_free, 3),

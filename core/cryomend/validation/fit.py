@@ -8,12 +8,12 @@ from cryomend.maps.correlation import cc_mask, correlation_of, local_moments
 from cryomend.maps.density_map import DensityMap
 from cryomend.maps.resample import on_grid
 from cryomend.model.model import Model
-from cryomend.validation.along_chain import along_chain, stretches
+from cryomend.validation.along_chain import gaussian_mean, stretches
 from cryomend.validation.cross_validation import MaskedModel
 from cryomend.validation.result import Validation
 from cryomend.validation.verdict import judge_overfitting
 
-_SEGMENT_WIDTH = 1.5  # residues: the σ of the window for correlation with the test map
+_SEGMENT_WIDTH = 1.5  # residues, by judgement: the σ of the window for correlation with the test map
 
 
 def assess_fit(
@@ -52,4 +52,4 @@ def assess_fit(
 
 def _segment_correlation(model: Model, test: DensityMap, calculated: DensityMap) -> np.ndarray:
     moments = local_moments(test, calculated, model.xyz, model.residue_start)
-    return correlation_of(along_chain(moments.T, stretches(model), _SEGMENT_WIDTH).T)
+    return correlation_of(gaussian_mean(moments.T, stretches(model), _SEGMENT_WIDTH).T)

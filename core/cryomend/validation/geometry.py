@@ -6,7 +6,7 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.spatial import cKDTree
+from scipy.spatial import KDTree
 
 from cryomend.library.amino_acids import PROLINE
 from cryomend.library.geometry import bond_angles
@@ -25,7 +25,9 @@ class Geometry:
 
     torsions: Torsions
     bond_rmsd: float
+    """From the dictionaries' lengths, in ångströms."""
     angle_rmsd: float
+    """In degrees."""
     strain: np.ndarray
     """The RMS of a residue's bond and angle deviations, in σ."""
     clashes: np.ndarray
@@ -64,7 +66,10 @@ class Geometry:
 
     @property
     def molprobity_score(self) -> float:
-        """MolProbity's formula (Chen et al. 2010) on the figures here."""
+        """0.426 ln(1 + clashscore) + 0.33 ln(1 + (rotamer outliers - 1)₊) + 0.25 ln(1 + (98 - favoured)₊) + 0.5.
+
+        It is MolProbity's formula (Chen et al. 2010), and reads as the resolution at which such geometry is typical.
+        """
         rotamers = 0.33 * math.log1p(np.maximum(np.nan_to_num(self.rotamer_outliers) - 1, 0))
         backbone = 0.25 * math.log1p(np.maximum(98 - self.ramachandran_favoured, 0))
         return 0.426 * math.log1p(self.clashscore) + rotamers + backbone + 0.5
@@ -75,7 +80,7 @@ def measure_geometry(model: Model, restraint_files: tuple[str, ...] = ()) -> Geo
     working = WorkingModel.of(model)
     topology, notes = build_topology(working.model, restraint_files)
     xyz, residue = working.model.xyz, working.source_residue[working.model.residue_of_atom]
-    present = np.isfinite(cKDTree(model.xyz).query(xyz, distance_upper_bound=1e-6)[0])
+    present = np.isfinite(KDTree(model.xyz).query(xyz, distance_upper_bound=1e-6)[0])
     judged = present & (topology.polarity & METAL == 0)
 
     bonds, angles = judged[topology.bonds].all(1), judged[topology.angles].all(1)

@@ -5,7 +5,7 @@ from scipy.special import wofz
 
 from cryomend.maps.fourier import FourierBox
 
-_STEPS = 360
+_STEPS = 360  # the error is tabulated at every half degree of phase difference
 
 
 def expected_phase_error(difference: np.ndarray, spread: np.ndarray) -> np.ndarray:

@@ -6,13 +6,15 @@ import numpy as np
 import scipy
 
 from cryomend.compiled import inline, kernel
+from cryomend.library.geometry import golden_spiral
 from cryomend.maps.density_map import DensityMap
 
 SIGMA = 0.4
 """The width of the reference Gaussian that EMDB uses, in ångströms."""
-_SHELLS, _SHELL_STEP, _POINTS = 21, 0.1, 8
-_NEARER = 0.9
-_DIRECTIONS = 64
+_SHELLS, _SHELL_STEP, _POINTS, _NEARER = 21, 0.1, 8, 0.9  # the definition's: see `q_scores`
+Q_SCORE_REACH = (_SHELLS - 1) * _SHELL_STEP * (1 + _NEARER)
+"""Atoms further apart than this, in ångströms, do not affect each other's scores."""
+_DIRECTIONS = 64  # to take each shell's points from: by judgement, enough to find 8 between bonded neighbours
 
 
 def q_scores(xyz: np.ndarray, density: DensityMap, count: int | None = None, sigma: float = SIGMA) -> np.ndarray:
@@ -23,7 +25,7 @@ def q_scores(xyz: np.ndarray, density: DensityMap, count: int | None = None, sig
     scores = np.zeros(len(xyz) if count is None else count)
     radii = np.arange(_SHELLS) * _SHELL_STEP
     grid = density.around(xyz[: len(scores)], radii[-1] + 2 * density.voxel.max())
-    pairs = scipy.spatial.KDTree(xyz).query_pairs(radii[-1] * (1 + _NEARER), output_type="ndarray")
+    pairs = scipy.spatial.KDTree(xyz).query_pairs(Q_SCORE_REACH, output_type="ndarray")
     reach = np.full((len(xyz), _DIRECTIONS), np.inf, np.float32)
     _shorten_rays(xyz.astype(float), pairs, _directions(), reach)
     index, steps = (xyz - grid.origin) / grid.voxel, _directions().T / grid.voxel
@@ -34,10 +36,7 @@ def q_scores(xyz: np.ndarray, density: DensityMap, count: int | None = None, sig
 @cache
 def _directions() -> np.ndarray:
     """(3, n) unit vectors in an order such that the first few of any large subset are evenly spread."""
-    turn = np.arange(1000)
-    height = 1 - (2 * turn + 1) / len(turn)
-    angle, width = turn * np.pi * (3 - np.sqrt(5)), np.sqrt(1 - height**2)
-    sphere = np.column_stack([width * np.cos(angle), width * np.sin(angle), height])
+    sphere = golden_spiral(1 - (2 * np.arange(1000) + 1) / 1000)
     chosen = [np.array(corner) * 2 - 1 for corner in np.ndindex(2, 2, 2)] / np.sqrt(3)
     while len(chosen) < _DIRECTIONS:
         furthest = sphere[(sphere @ chosen.T).max(1).argmin()]

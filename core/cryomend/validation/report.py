@@ -1,15 +1,20 @@
 """A validation as one HTML file that needs no network and runs no script."""
 
+from __future__ import annotations
+
 from html import escape
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from cryomend import __version__
-from cryomend.files import PathLike, write_text
 from cryomend.maps.correlation import LOCAL_RADIUS
 from cryomend.maps.masks import PROBE_RADIUS, SHRINK_RADIUS, SOFT_EDGE, SOFT_RADIUS
+from cryomend.model.names import is_water
 from cryomend.validation.charts import BLUE, GREEN, GREY, VERMILION, Axis, Line, chart
-from cryomend.validation.result import WATER, Validation
+
+if TYPE_CHECKING:
+    from cryomend.validation.result import Validation
 
 _OPEN_CHAINS = 4
 _RESIDUES_IN_A_ROW = 400
@@ -38,10 +43,6 @@ _METHOD = (
     f"{SHRINK_RADIUS} Å), and a residue's correlation the voxels within {LOCAL_RADIUS} Å of it. Clashes and rotamer "
     "outliers approximate MolProbity's: quote the wwPDB's own report for a deposition."
 )
-
-
-def write_report(result: Validation, path: PathLike) -> None:
-    write_text(path, report_html(result))
 
 
 def report_html(result: Validation) -> str:
@@ -101,10 +102,10 @@ def _curves(result: Validation) -> str:
 
 
 def _tracks(result: Validation) -> str:
-    model = result.model
+    model, water = result.model, is_water(result.model)
     sections: list[str] = []
     for chain in dict.fromkeys(model.chain.tolist()):
-        residues = np.flatnonzero((model.chain == chain) & ~np.isin(model.residue_name, WATER))
+        residues = np.flatnonzero((model.chain == chain) & ~water)
         if len(residues):
             rows = np.array_split(residues, -(-len(residues) // _RESIDUES_IN_A_ROW))
             heading = f"Chain {chain}: {len(residues)} residues, mean correlation {result.cc[residues].mean():.2f}"

@@ -7,16 +7,18 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
-from cryomend.files import PathLike
+from cryomend.files import PathLike, write_json, write_text
 from cryomend.model.model import Model
+from cryomend.validation import export
 from cryomend.validation.cross_validation import Curves
+from cryomend.validation.figures import figures
+from cryomend.validation.report import report_html
 from cryomend.validation.verdict import Verdict
 
 if TYPE_CHECKING:
     from cryomend.validation.geometry import Geometry
 
 PROBABLY_WRONG = 0.5
-WATER = ("HOH", "DOD")
 Depth = Literal["fit", "quick", "deep"]
 """How far validation goes: map-model scores alone; also geometry and triage; also a trial rebuild for the triage."""
 Repair = Literal["rebuild", "register", "relax", "flip", "delete"]
@@ -77,40 +79,30 @@ class Validation:
     def fsc_average_free(self) -> float | None:
         return None if self.curves.free is None else self.curves.average(self.curves.free)
 
+    @property
+    def probably_wrong(self) -> np.ndarray:
+        return self.error_probability > PROBABLY_WRONG
+
     def selection(self, segment: Segment) -> str:
         """A segment as `--select` spells it."""
         last = f"-{self.model.number[segment.last]}{self.model.insertion[segment.last]}"
         return self.model.label(segment.first) + (last if segment.last > segment.first else "")
 
-    # The writers are imported on use, since they import this module.
-
     def table(self) -> list[tuple[str, str]]:
         """The figures that journals ask for, as (name, value) in words."""
-        from cryomend.validation.figures import figures
-
         return [(figure.label, figure.text) for figure in figures(self) if figure.value is not None]
 
     def summary(self) -> str:
-        from cryomend.validation.export import summary
-
-        return summary(self)
+        return export.summary(self)
 
     def as_json(self) -> dict[str, Any]:
-        from cryomend.validation.export import as_json
-
-        return as_json(self)
+        return export.as_json(self)
 
     def save_json(self, path: PathLike) -> None:
-        from cryomend.validation.export import write_json
-
-        write_json(self, path)
+        write_json(path, self.as_json())
 
     def save_csv(self, path: PathLike) -> None:
-        from cryomend.validation.export import write_csv
-
-        write_csv(self, path)
+        export.write_csv(self, path)
 
     def save_report(self, path: PathLike) -> None:
-        from cryomend.validation.report import write_report
-
-        write_report(self, path)
+        write_text(path, report_html(self))

@@ -5,19 +5,20 @@ import numpy as np
 from cryomend.library.amino_acids import PROLINE
 from cryomend.model.chains import is_amino_acid
 from cryomend.model.model import Model
-from cryomend.validation.along_chain import along_chain, distance_to_end, stretches
+from cryomend.model.names import is_water
+from cryomend.validation.along_chain import distance_to_end, gaussian_mean, stretches
 from cryomend.validation.density_evidence import Evidence
-from cryomend.validation.result import PROBABLY_WRONG, WATER, Repair, Segment
+from cryomend.validation.result import PROBABLY_WRONG, Repair, Segment
 from cryomend.validation.torsions import Torsions
 
+# Set by judgement. They choose only the segments' ends and words, never a probability.
 _DOUBTFUL = 0.3
-_LONGEST_BRIDGE, _LONGEST = 2, 25
-_ONE_SLIP = 0.6
-# These choose only the words, never a probability.
-_EMPTY = 0.35
-_SHORTEST_SLIP = 4
-_MOVED = 2.0
-_CLEAR_EXCESS = 0.25
+_LONGEST_BRIDGE, _LONGEST = 2, 25  # residues: sound ones in a row within a segment, and a whole segment
+_ONE_SLIP = 0.6  # the share of a long run that must agree on a shift for it to stay whole
+_EMPTY = 0.35  # of the density at the model's better residues
+_SHORTEST_SLIP = 4  # residues
+_MOVED = 2.0  # Å
+_CLEAR_EXCESS = 0.25  # in measures that are logarithms
 
 _ADVICE: dict[Repair, str] = {
     "rebuild": "Rebuild it from fragments",
@@ -32,10 +33,10 @@ def find_segments(model: Model, probability: np.ndarray, evidence: Evidence, tor
     """Runs of doubtful residues that hold a probably wrong one, by how many wrong residues each should hold."""
     stretch, amino = stretches(model), is_amino_acid(model)
     to_end = distance_to_end(stretch)
-    doubtful = np.flatnonzero((probability > _DOUBTFUL) & ~np.isin(model.residue_name, WATER))
+    doubtful = np.flatnonzero((probability > _DOUBTFUL) & ~is_water(model))
     breaks = (np.diff(doubtful) > _LONGEST_BRIDGE + 1) | (np.diff(stretch[doubtful]) > 0)
     # Empty space suits whichever register has the smallest side chains, which is no sign of a slip.
-    shifts = np.where(along_chain(evidence["main_chain_density"], stretch, 1.5) > _EMPTY, evidence["likely_shift"], 0)
+    shifts = np.where(gaussian_mean(evidence["main_chain_density"], stretch, 1.5) > _EMPTY, evidence["likely_shift"], 0)
     if "shift" in evidence:
         shifts = np.where(evidence["shift"] != 0, evidence["shift"], shifts)
     runs = [

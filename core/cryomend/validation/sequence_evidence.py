@@ -1,4 +1,8 @@
-"""Whether the density beside each Cα is that of its own amino acid, or of one a few places along the sequence."""
+"""Whether the density beside each Cα is that of its own amino acid, or of one a few places along the sequence.
+
+`refinement.kind_profile` asks the same of the search's own energy. This one judges any program's model without the
+engine, and stays as the triage's weights were fitted to it, however the search is tuned.
+"""
 
 from __future__ import annotations
 
@@ -14,19 +18,20 @@ from cryomend.library.rotamers import backbone_bin, rotamers
 from cryomend.library.side_chains import build_side_chains
 from cryomend.maps.density_map import DensityMap
 from cryomend.model.model import Model
-from cryomend.validation.along_chain import along_chain, stretches
+from cryomend.validation.along_chain import gaussian_mean, stretches
 from cryomend.validation.torsions import atoms_in_slots
 
-SHIFTS = (-4, -3, -2, -1, 1, 2, 3, 4)
-_BETA = 4
+_BETA = 4  # the slot of Cβ
 _IDEAL_BACKBONE = np.array([[-0.525, 1.363, 0], [0, 0, 0], [1.526, 0, 0], [2.15, 1.06, 0]])
-_ROTAMERS, _RAREST = 8, 3.0
+# The rest are set by judgement. triage.json was fitted with them, so fit it again after a change.
+_LONGEST_SHIFT = 4
+_ROTAMERS, _RAREST = 8, 3.0  # the most rotamers of a kind to try, and how far in -ln p they may be behind its first
 _BACKBONE_OF_ROTAMERS = np.radians([-90, 140])
 # The map is misread by rigid rotamers on an inexact backbone, so its word is tempered and no residue counts for much.
 _TEMPER, _MOST_FROM_A_RESIDUE = 0.5, 3.0
-_WINDOW = 4.0
+_WINDOW = 4.0  # residues: the σ over which a shift's gains are averaged
 _CLEAR_WIN = 0.4  # log odds for each residue: enough to name the shift
-_RESIDUES_AT_ONCE = 500
+_RESIDUES_AT_ONCE = 500  # to bound the memory
 
 
 class Gain(NamedTuple):
@@ -47,17 +52,17 @@ def sequence_evidence(model: Model, gain: Gain, strength: np.ndarray) -> dict[st
     for rows in np.array_split(np.flatnonzero(judged), 1 + judged.sum() // _RESIDUES_AT_ONCE):
         odds[rows] = _log_odds_of_kinds(slots[rows], level[rows], gain)
     own = odds[position, kind]
-    margins = []
-    for shift in SHIFTS:
+    shifts, margins = np.r_[-_LONGEST_SHIFT:0, 1 : _LONGEST_SHIFT + 1], []
+    for shift in shifts:
         other = np.clip(position + shift, 0, len(position) - 1)
         usable = judged & (other == position + shift) & (stretch[other] == stretch) & (kind[other] >= 0)
         margins.append(np.where(usable, odds[position, kind[other]], 0) - own)
-    smoothed = along_chain(np.array(margins), stretch, _WINDOW)
+    smoothed = gaussian_mean(np.array(margins), stretch, _WINDOW)
     best = smoothed.max(0)
     return {
         "own_kind_fits": own,
         "other_register_wins": np.logaddexp(0, 4 * np.minimum(best, 1.5)) / 4,
-        "likely_shift": np.where(best > _CLEAR_WIN, np.array(SHIFTS)[smoothed.argmax(0)], 0),
+        "likely_shift": np.where(best > _CLEAR_WIN, shifts[smoothed.argmax(0)], 0),
     }
 
 

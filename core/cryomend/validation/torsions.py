@@ -14,7 +14,7 @@ from cryomend.library.side_chains import side_chain_geometry
 from cryomend.model.chains import is_amino_acid, joined_to_next
 from cryomend.model.model import Model
 
-_PLANAR = np.radians(30)
+_PLANAR = np.radians(30)  # MolProbity's limit for a cis or trans peptide
 # Chosen so that outliers agree best with those of cctbx's rotalyze on 37 models, good and bad.
 _EXTRA_CHI_SIGMA = np.radians(8.0)
 _TYPICAL_BACKBONES = np.radians([[-60, -40], [-120, 130], [-70, 140], [-90, 0], [-150, 160]])

@@ -15,12 +15,12 @@ from cryomend.maps.density_map import DensityMap
 from cryomend.model.chains import is_amino_acid
 from cryomend.model.model import Model
 from cryomend.model.secondary import secondary_structure
-from cryomend.validation.along_chain import along_chain, distance_to_end, stretches
+from cryomend.validation.along_chain import distance_to_end, gaussian_mean, stretches
 from cryomend.validation.density_evidence import Evidence, density_evidence
 from cryomend.validation.geometry import Geometry
 
 WINDOWS = (0.0, 1.5, 4.0)
-"""Each measure counts three times: at the residue, and averaged along the chain with these Gaussian widths."""
+"""Each measure counts three times: at the residue, and averaged along the chain with these σ, in residues."""
 
 
 def gather_evidence(
@@ -56,7 +56,7 @@ def geometry_evidence(model: Model, geometry: Geometry) -> Evidence:
 def design_matrix(evidence: Evidence, names: list[str], stretch: np.ndarray) -> np.ndarray:
     """(residues, names × windows)."""
     values = np.array([evidence[name] for name in names], float)
-    return np.stack([along_chain(values, stretch, width) for width in WINDOWS], 1).reshape(-1, len(stretch)).T
+    return np.stack([gaussian_mean(values, stretch, width) for width in WINDOWS], 1).reshape(-1, len(stretch)).T
 
 
 def log_odds(evidence: Evidence, stretch: np.ndarray, parameters: dict) -> np.ndarray:
@@ -65,7 +65,10 @@ def log_odds(evidence: Evidence, stretch: np.ndarray, parameters: dict) -> np.nd
 
 
 def error_probability(model: Model, evidence: Evidence) -> np.ndarray:
-    """Amino acids are judged on all the evidence there is, and other residues on their density alone."""
+    """1 / (1 + exp(-bias - Σ weight × measure)): the probability that each residue is over 2 Å from its place.
+
+    Amino acids are judged on all the evidence there is, and other residues on their density alone.
+    """
     parameters, stretch = fitted_parameters(), stretches(model)
     protein = log_odds(evidence, stretch, parameters["deep" if "distance" in evidence else "quick"])
     return expit(np.where(is_amino_acid(model), protein, log_odds(evidence, stretch, parameters["density"])))

@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
-from scipy.spatial import cKDTree
+from scipy.spatial import KDTree
 from scipy.special import expit
 
 from cryomend.errors import PlacementError
@@ -21,7 +21,9 @@ from cryomend.validation.density_evidence import Evidence
 
 # A model that cryomend refined should meet a search that goes another way than the one that made it.
 _SEED_OFFSET = 7919
-_SAME_PLACE, _LONGEST_SHIFT = 1.8, 8
+# These and the clips below are set by judgement. triage.json was fitted with them, so fit it again after a change.
+_SAME_PLACE = 1.8  # Å: under half the step from one Cα to the next
+_LONGEST_SHIFT = 8  # residues
 
 
 def trial_refinement(
@@ -48,11 +50,11 @@ def trial_evidence(model: Model, evidence: Evidence, trial: Model, of_trial: Evi
     amino = is_amino_acid(model)
     before, after = (one.xyz[one.atoms_named("CA")] for one in (model, trial))
     distance = np.where(amino, np.linalg.norm(after - before, axis=1), 0)
-    far, gain = expit(3 * (distance - 1.8)), np.clip(of_trial["fit"] - evidence["fit"], -1, 1)
+    far, gain = expit(3 * (distance - _SAME_PLACE)), np.clip(of_trial["fit"] - evidence["fit"], -1, 1)
     doubt = np.log(doubt + 0.01) - np.log(1.01 - doubt)
 
     # A residue that lies where the trial has put another of its chain is out of register.
-    gap, nearest = cKDTree(after[amino]).query(before)
+    gap, nearest = KDTree(after[amino]).query(before)
     nearest, stretch = np.flatnonzero(amino)[nearest], stretches(model)
     shift = nearest - np.arange(model.residue_count)
     slipped = amino & (gap < _SAME_PLACE) & (np.abs(shift) <= _LONGEST_SHIFT) & (stretch[nearest] == stretch)

@@ -12,7 +12,7 @@ from cryomend.validation.cross_validation import Curves
 _GAP_PER_SQUARED_RESOLUTION = 0.003
 # The standard deviation of the gap for true models on the same maps, times the root of their number of atoms.
 _GAP_BY_CHANCE = 0.35
-_NO_FIT = 0.15
+_NO_FIT = 0.15  # by judgement: an unrelated map gives about 0
 
 
 @dataclass(frozen=True)
