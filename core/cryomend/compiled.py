@@ -13,8 +13,10 @@ from typing import Any, TypeVar
 
 import numba
 import platformdirs
+from numba.core.caching import FunctionCache
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
+from numba.core.runtime import rtsys
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -77,12 +79,26 @@ class _SealingCompiler(Compiler):
         self.state.library.enable_object_caching()
 
 
+class _PromptCache(FunctionCache):
+    """Loads a kernel without first importing all that numba needs to compile one, which takes 0.2 s."""
+
+    def __init__(self, function: Callable[..., Any], counts_references: bool) -> None:
+        super().__init__(function)
+        self._counts_references = counts_references
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        if self._counts_references:
+            rtsys.initialize(context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(signature, context)
+
+
 def _cached(function: Function, counts_references: bool) -> Function:
     compiled = _njit(function, nogil=True, _nrt=counts_references, pipeline_class=_SealingCompiler, **_OPTIONS)
     users_folder = _config.CACHE_DIR
     _config.CACHE_DIR = str(cache_folder() / _fingerprint(function.__module__))
     with contextlib.suppress(RuntimeError):  # no folder is writable, so each run compiles
-        compiled.enable_caching()
+        compiled._cache = _PromptCache(function, counts_references)
     _config.CACHE_DIR = users_folder
     return compiled
 

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from cryomend.compiled import inline, routine
-from cryomend.energy.vectors import at, blend, dihedral, dot, minus, push, push_dihedral
+from cryomend.energy.vectors import Vector, at, blend, dihedral, dot, minus, push, push_dihedral, scaled
 
 
 def length_table(targets: np.ndarray) -> np.ndarray:
@@ -24,19 +24,35 @@ def torsion_table(targets: np.ndarray) -> np.ndarray:
     return np.column_stack([np.cos(angle), np.sin(angle), sigma**-2.0, period])
 
 
+@inline
+def stretch(a: Vector, b: Vector) -> tuple[float, Vector]:
+    """The distance, and its gradient at a."""
+    apart = minus(a, b)
+    length = math.sqrt(dot(apart, apart) + 1e-12)
+    return length, scaled(apart, 1 / length)
+
+
+@inline
+def bend(a: Vector, vertex: Vector, c: Vector) -> tuple[float, Vector, Vector]:
+    """The angle's cosine, and its gradient at a and c. That at the vertex makes the sum zero."""
+    u, v = minus(a, vertex), minus(c, vertex)
+    uu, vv = dot(u, u) + 1e-12, dot(v, v) + 1e-12
+    scale = 1 / math.sqrt(uu * vv)
+    cosine = dot(u, v) * scale
+    return cosine, blend(v, scale, u, -cosine * vv * scale**2), blend(u, scale, v, -cosine * uu * scale**2)
+
+
 @routine
 def length_energy(
     atoms: np.ndarray, table: np.ndarray, rows: np.ndarray, weight: float, xyz: np.ndarray, gradient: np.ndarray
 ) -> float:
     total = 0.0
     for row in rows:
-        apart = minus(at(xyz, atoms[row, 0]), at(xyz, atoms[row, 1]))
-        length = math.sqrt(dot(apart, apart) + 1e-12)
-        excess = length - table[row, 0]
-        slope = weight * table[row, 1] * excess
-        total += 0.5 * slope * excess
-        push(gradient, atoms[row, 0], apart, slope / length)
-        push(gradient, atoms[row, 1], apart, -slope / length)
+        length, along = stretch(at(xyz, atoms[row, 0]), at(xyz, atoms[row, 1]))
+        slope = weight * table[row, 1] * (length - table[row, 0])
+        total += 0.5 * slope * (length - table[row, 0])
+        push(gradient, atoms[row, 0], along, slope)
+        push(gradient, atoms[row, 1], along, -slope)
     return total
 
 
@@ -46,17 +62,12 @@ def angle_energy(
 ) -> float:
     total = 0.0
     for row in rows:
-        vertex = at(xyz, atoms[row, 1])
-        u, v = minus(at(xyz, atoms[row, 0]), vertex), minus(at(xyz, atoms[row, 2]), vertex)
-        uu, vv = dot(u, u) + 1e-12, dot(v, v) + 1e-12
-        scale = 1 / math.sqrt(uu * vv)
-        cosine = dot(u, v) * scale
+        cosine, at_a, at_c = bend(at(xyz, atoms[row, 0]), at(xyz, atoms[row, 1]), at(xyz, atoms[row, 2]))
         slope = weight * table[row, 1] * (cosine - table[row, 0])
         total += 0.5 * slope * (cosine - table[row, 0])
-        at_u, at_v = blend(v, 1.0, u, -cosine * vv * scale), blend(u, 1.0, v, -cosine * uu * scale)
-        push(gradient, atoms[row, 0], at_u, slope * scale)
-        push(gradient, atoms[row, 2], at_v, slope * scale)
-        push(gradient, atoms[row, 1], blend(at_u, 1.0, at_v, 1.0), -slope * scale)
+        push(gradient, atoms[row, 0], at_a, slope)
+        push(gradient, atoms[row, 2], at_c, slope)
+        push(gradient, atoms[row, 1], blend(at_a, 1.0, at_c, 1.0), -slope)
     return total
 
 

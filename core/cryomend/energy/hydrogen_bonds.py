@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from cryomend.compiled import inline, routine
-from cryomend.energy.vectors import at, blend, dot, minus, push
+from cryomend.energy.vectors import at, blend, dot, minus, push, scaled
 
 LONGEST, _IDEAL = 4.0, 2.9
 # Cosines between N-H and N···O, and between C=O and O···N, at which a bond is nothing and at which it is whole.
@@ -33,7 +33,7 @@ def hydrogen_bond_energy(
         if squared >= LONGEST**2:
             continue
         length = math.sqrt(squared + 1e-12)
-        along = blend(span, 1 / length, span, 0.0)
+        along = scaled(span, 1 / length)
         from_alpha, from_carbonyl = minus(at(xyz, n), at(xyz, n + 1)), minus(at(xyz, n), at(xyz, carbonyl[n]))
         donor = blend(from_alpha, _FROM_ALPHA, from_carbonyl, _FROM_CARBONYL)
         acceptor = blend(at(xyz, carbonyl[o]), _PER_CARBONYL, at(xyz, o), -_PER_CARBONYL)

@@ -8,7 +8,8 @@ import numpy as np
 from cryomend.compiled import inline, routine
 
 HISTORY = 6
-_BEST, _SLOPE, _STEP, _SCALE, _STORED, _PACE, _SIZE = range(7)
+_BEST, _SLOPE, _STEP, _SCALE, _STORED, _PACE, _EXPECTED, _REFUSED, _SIZE = range(9)
+_MOST_REFUSED = 3
 
 
 class Descent(NamedTuple):
@@ -29,7 +30,7 @@ def new_descent(size: int) -> Descent:
     rows = np.zeros((5 + 2 * HISTORY, size))
     point, gradient, best, best_gradient, direction = rows[:5]
     steps, changes = rows[5 : 5 + HISTORY], rows[5 + HISTORY :]
-    return Descent(point, gradient, best, best_gradient, direction, steps, changes, np.zeros((2, HISTORY)), np.zeros(7))
+    return Descent(point, gradient, best, best_gradient, direction, steps, changes, np.zeros((2, HISTORY)), np.zeros(9))
 
 
 @inline
@@ -66,24 +67,39 @@ def _add(out: np.ndarray, b: np.ndarray, of_b: float) -> None:
         out[i] += of_b * b[i]
 
 
-@routine
-def advance(descent: Descent, value: float, longest: float, terms_changed: bool) -> float:
-    """Take in the value at `point` and move it on, no coordinate by more than `longest`.
+@inline
+def pace(descent: Descent) -> float:
+    """The recent fall in value for each step, by which the caller judges convergence."""
+    return descent.state[_EXPECTED]
 
-    Returns the recent fall in value for each step, by which the caller judges convergence.
+
+@routine
+def advance(descent: Descent, value: float, longest: float) -> float:
+    """Take in the value at `point` and move it on, no coordinate by more than `longest`. Returns the `pace`."""
+    if begin_step(descent, value):
+        end_step(descent, descent.state[_SCALE], longest)
+    return pace(descent)
+
+
+@routine
+def begin_step(descent: Descent, value: float) -> bool:
+    """Whether `point` is accepted. If not, it has been drawn back.
+
+    If so, the caller may precondition `direction` and must then call `end_step`.
     """
     point, gradient, best, best_gradient, direction, steps, changes, factors, state = descent
     stored, size = int(state[_STORED]), int(state[_SIZE])
     point, gradient, direction = point[:size], gradient[:size], direction[:size]
-    if terms_changed and stored >= 0:
-        # The two values are not of one function, so the slopes at both ends of the step stand in for their difference.
-        state[_BEST] = value - 0.5 * state[_STEP] * (state[_SLOPE] + _inner(direction, gradient))
     if stored >= 0 and not value <= state[_BEST] + 1e-4 * state[_STEP] * state[_SLOPE]:
         expected = -state[_STEP] * state[_SLOPE]
         parabola = 0.5 * expected / (value - state[_BEST] + expected)
         state[_STEP] *= min(parabola, 0.5) if parabola > 0.1 else 0.1
+        state[_REFUSED] += 1
+        if state[_REFUSED] == _MOST_REFUSED:  # start afresh: a new list of pairs can put the best value out of reach
+            state[_STEP], state[_STORED] = 0.0, -1
         _combine(point, best, direction, state[_STEP])
-        return max(state[_PACE], expected) if expected > 1e-7 else 0.0
+        state[_EXPECTED] = max(state[_PACE], expected) if expected > 1e-7 else 0.0
+        return False
     if stored < 0:
         stored = 0
     else:
@@ -97,18 +113,26 @@ def advance(descent: Descent, value: float, longest: float, terms_changed: bool)
         if curvature > 1e-12:
             state[_SCALE] = curvature / _inner(changes[slot][:size], changes[slot])
         stored += 1
-    state[_BEST], state[_STORED] = value, stored
+    state[_BEST], state[_STORED], state[_REFUSED] = value, stored, 0
+    state[_EXPECTED] = state[_PACE] if stored > 3 else math.inf
     for i in range(len(point)):
         best[i], best_gradient[i], direction[i] = point[i], gradient[i], -gradient[i]
-    oldest = max(0, stored - HISTORY)
-    for past in range(stored - 1, oldest - 1, -1):
+    for past in range(stored - 1, max(0, stored - HISTORY) - 1, -1):
         slot = past % HISTORY
         factors[1, slot] = factors[0, slot] * _inner(direction, steps[slot])
         _add(direction, changes[slot], -factors[1, slot])
-    scale = state[_SCALE]
+    return True
+
+
+@routine
+def end_step(descent: Descent, scale: float, longest: float) -> None:
+    """`scale` is the inverse of the curvature, in directions that the remembered steps have not explored."""
+    point, gradient, best, _, direction, steps, changes, factors, state = descent
+    stored, size = int(state[_STORED]), int(state[_SIZE])
+    point, direction = point[:size], direction[:size]
     for i in range(len(point)):
         direction[i] *= scale
-    for past in range(oldest, stored):
+    for past in range(max(0, stored - HISTORY), stored):
         slot = past % HISTORY
         _add(direction, steps[slot], factors[1, slot] - factors[0, slot] * _inner(direction, changes[slot]))
     largest = longest
@@ -116,4 +140,3 @@ def advance(descent: Descent, value: float, longest: float, terms_changed: bool)
         largest = max(largest, abs(direction[i]))
     state[_STEP], state[_SLOPE] = longest / largest, _inner(direction, gradient)
     _combine(point, best, direction, state[_STEP])
-    return state[_PACE] if stored > 3 else math.inf

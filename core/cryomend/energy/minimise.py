@@ -8,11 +8,22 @@ from cryomend.compiled import bare_kernel, routine
 from cryomend.energy.covalent import angle_energy, length_energy, torsion_energy
 from cryomend.energy.density import density_energy
 from cryomend.energy.hydrogen_bonds import hydrogen_bond_energy
-from cryomend.energy.lbfgs import Descent, advance, new_descent, restart
+from cryomend.energy.lbfgs import Descent, begin_step, end_step, new_descent, pace, restart
 from cryomend.energy.likelihood import DensityScore
 from cryomend.energy.neighbours import FIXED, MIRRORED, MOVING, SKIN, Pairs, find_pairs, new_pairs
 from cryomend.energy.ramachandran import ramachandran_term
 from cryomend.energy.sterics import pass_hydrogen_forces, place_hydrogens, steric_energy
+from cryomend.energy.stiffness import (
+    Stiffness,
+    add_restraints,
+    add_sideways,
+    choose_atoms,
+    clear,
+    factorise,
+    make_room,
+    new_stiffness,
+    solve,
+)
 from cryomend.energy.system import Mates, Residues, Restraints, System
 from cryomend.energy.tethers import position_energy, spring_energy
 from cryomend.energy.vectors import at, dot, put, squared_distance
@@ -20,7 +31,10 @@ from cryomend.energy.wells import WELLS, TorsionLibrary, choose_peptide, choose_
 from cryomend.library.amino_acids import PROLINE
 from cryomend.library.ramachandran import CIS_PROLINE
 
-_LONGEST_STEP = 0.35
+_LONGEST_STEP = 0.8
+_STEPS_PER_MATRIX = 6
+# In kT/Å² at the bonds' true stiffness. These gave the fastest descent of whole chains and of spliced windows.
+_SOFTEST, _SIDEWAYS = 12.0, 100.0
 _LENGTHS, _ANGLES, _TORSIONS, _SPRINGS, _HYDROGENS, _WELLS, _RAMACHANDRAN, _MOVING = range(8)
 
 
@@ -70,6 +84,7 @@ class Workspace(NamedTuple):
     descent: Descent
     gradient: np.ndarray
     listed_at: np.ndarray
+    stiffness: Stiffness
 
 
 def new_workspace(system: System, fields: Fields) -> Workspace:
@@ -86,7 +101,9 @@ def new_workspace(system: System, fields: Fields) -> Workspace:
         system.residues.ramachandran.copy(),
     )
     pairs = new_pairs(atoms, residues, max(fields.score.reach, 6.0))
-    return Workspace(active, pairs, new_descent(3 * atoms), np.zeros((with_hydrogens, 3)), np.zeros((atoms, 3)))
+    return Workspace(
+        active, pairs, new_descent(3 * atoms), np.zeros((with_hydrogens, 3)), np.zeros((atoms, 3)), new_stiffness(atoms)
+    )
 
 
 @routine
@@ -146,6 +163,11 @@ def _choose_wells(
 def _activate(system: System, springs: Restraints, moving: np.ndarray, active: Active) -> None:
     rows, counts, state, share, _, _ = active
     start, mates, parents = system.atoms.residue_start, system.mates, system.atoms.hydrogen_parents
+    changed = False
+    for residue in range(len(moving)):
+        changed |= moving[residue] != (state[start[residue]] == MOVING)
+    if not changed:
+        return
     count = 0
     for residue in range(len(moving)):
         for atom in range(start[residue], start[residue + 1]):
@@ -165,6 +187,28 @@ def _activate(system: System, springs: Restraints, moving: np.ndarray, active: A
     counts[_HYDROGENS] = _touching(parents, state, MOVING | MIRRORED, rows[_HYDROGENS])
 
 
+@routine
+def _stiffen(
+    system: System, anchors: np.ndarray, weights: Weights, active: Active, xyz: np.ndarray, matrix: Stiffness
+) -> None:
+    rows, counts = active.rows, active.counts
+    moved, bonds = rows[_MOVING][: counts[_MOVING]], rows[_LENGTHS][: counts[_LENGTHS]]
+    terms = (
+        (system.lengths.atoms, system.lengths.table[:, 1], bonds, weights.lengths),
+        (system.angles.atoms, system.angles.table[:, 1], rows[_ANGLES][: counts[_ANGLES]], weights.angles),
+        (system.torsions.atoms, system.torsions.table[:, 2], rows[_TORSIONS][: counts[_TORSIONS]], weights.torsions),
+        (system.residues.well_atoms, active.well_table[:, 2], rows[_WELLS][: counts[_WELLS]], weights.wells),
+    )
+    choose_atoms(matrix, moved)
+    for atoms, _, some, _ in terms:
+        make_room(matrix, atoms, some)
+    clear(matrix, moved, anchors, 1 + _SOFTEST * weights.lengths**0.5)
+    for atoms, stiffness, some, weight in terms:
+        add_restraints(matrix, atoms, stiffness, some, weight, xyz)
+    add_sideways(matrix, system.lengths.atoms, bonds, _SIDEWAYS * weights.lengths**0.5)
+    factorise(matrix, len(moved))
+
+
 @bare_kernel
 def minimise(
     system: System,
@@ -182,7 +226,7 @@ def minimise(
     Returns the energy of all the terms that they take part in, and leaves its gradient in `work`. The hydrogens of the
     other residues must be in place.
     """
-    active, pairs, descent, gradient, listed_at = work
+    active, pairs, descent, gradient, listed_at, stiffness = work
     atoms, residues, lengths, angles, torsions, mates = system
     _activate(system, fields.springs, moving, active)
     rows, counts, share = active.rows, active.counts, active.share
@@ -191,7 +235,7 @@ def minimise(
     for n in range(len(moved)):
         for axis in range(3):
             descent.point[3 * n + axis] = xyz[moved[n], axis]
-    step, stale, total, wells = 0, True, 0.0, 0.0
+    step, stale, total, wells, stiffened = 0, True, 0.0, 0.0, -_STEPS_PER_MATRIX
     while True:
         place_mates(mates, xyz)
         place_hydrogens(atoms.hydrogen_parents, atoms.hydrogen_offsets, riding, xyz)
@@ -241,9 +285,15 @@ def minimise(
         for n in range(len(moved)):
             for axis in range(3):
                 descent.gradient[3 * n + axis] = gradient[moved[n], axis]
-        pace = advance(descent, total, _LONGEST_STEP, stale)
-        step = steps if pace < tolerance * len(moved) else step + 1
-        point, stale = descent.point if step < steps else descent.best, step == steps
+        if begin_step(descent, total):
+            if step - stiffened >= _STEPS_PER_MATRIX:
+                _stiffen(system, fields.anchors, weights, active, xyz, stiffness)
+                stiffened = step
+            solve(stiffness, len(moved), descent.direction)
+            end_step(descent, 1.0, _LONGEST_STEP)
+        step = steps if pace(descent) < tolerance * len(moved) else step + 1
+        point, slack = (descent.point, SKIN) if step < steps else (descent.best, 0.25 * SKIN)
+        stale = False
         for n in range(len(moved)):
             put(xyz, moved[n], (point[3 * n], point[3 * n + 1], point[3 * n + 2]))
-            stale |= squared_distance(at(xyz, moved[n]), at(listed_at, moved[n])) > (0.75 * SKIN) ** 2
+            stale |= squared_distance(at(xyz, moved[n]), at(listed_at, moved[n])) > slack**2

@@ -9,7 +9,7 @@ from cryomend.compiled import bare_kernel, inline, routine
 from cryomend.energy.hydrogen_bonds import LONGEST
 from cryomend.energy.sterics import contact_distance
 from cryomend.energy.system import BACKBONE_ACCEPTOR, BACKBONE_DONOR, FAR_BONDS, Atoms
-from cryomend.energy.vectors import at, put, signed, squared_distance
+from cryomend.energy.vectors import Vector, at, put, signed, squared_distance, unsigned
 
 FIXED, MOVING, MIRRORED = range(3)
 """An atom's state. A mirrored atom is the symmetry copy of a moving one."""
@@ -17,6 +17,17 @@ SKIN = 0.9
 _LONGEST_CONTACT = (4.0, 4.7)
 # Atoms four bonds apart come nearer than the radii that stand in for their hydrogens.
 _RELIEF_AT_FOUR_BONDS = 0.3
+
+
+class Nearby(NamedTuple):
+    """The atoms round one residue, laid out so that vector instructions measure many distances at a time."""
+
+    atom: np.ndarray
+    position: np.ndarray
+    """(3, n), in single precision."""
+    squared: np.ndarray
+    """Their distances from the point last given to `select_nearby`."""
+    selected: np.ndarray
 
 
 class Pairs(NamedTuple):
@@ -28,7 +39,8 @@ class Pairs(NamedTuple):
     counts: np.ndarray
     """How many rows of `steric` and of `hydrogen_bond` are in use."""
     spheres: np.ndarray
-    nearby: np.ndarray
+    near_residues: np.ndarray
+    nearby: Nearby
     separation: np.ndarray
 
 
@@ -42,7 +54,13 @@ def new_pairs(atoms: int, residues: int, reach: float) -> Pairs:
         np.empty((3 * atoms + 100, 2), np.uint32),
         np.zeros(2, np.int64),
         np.empty((residues, 4)),
-        np.empty(residues, np.int64),
+        np.empty(residues + 1, np.int64),
+        Nearby(
+            np.empty(atoms + 1, np.uint32),
+            np.empty((3, atoms + 1), np.float32),
+            np.empty(atoms, np.float32),
+            np.empty(atoms + 1, np.uint32),
+        ),
         np.full(atoms, FAR_BONDS, np.uint8),
     )
 
@@ -74,9 +92,34 @@ def mark_near(
 
 
 @routine
+def add_nearby(nearby: Nearby, count: int, first: int, end: int, centre: Vector, reach: float, xyz: np.ndarray) -> int:
+    """Append those of the atoms `first` to `end` that are within `reach` of `centre`, and return the new count."""
+    for atom in range(first, end):
+        point, n = at(xyz, atom), unsigned(count)
+        nearby.atom[n] = atom
+        nearby.position[0, n], nearby.position[1, n], nearby.position[2, n] = point
+        count += squared_distance(centre, point) < reach * reach
+    return count
+
+
+@routine
+def select_nearby(nearby: Nearby, first: int, end: int, point: Vector, reach: float) -> int:
+    """Fill `selected` with those of the entries `first` to `end` within `reach` of `point`, and return how many."""
+    x, y, z, limit = np.float32(point[0]), np.float32(point[1]), np.float32(point[2]), np.float32(reach * reach)
+    xs, ys, zs, squared = nearby.position[0], nearby.position[1], nearby.position[2], nearby.squared
+    for n in range(end):
+        squared[n] = (xs[n] - x) ** 2 + (ys[n] - y) ** 2 + (zs[n] - z) ** 2
+    found = 0
+    for n in range(first, end):
+        nearby.selected[unsigned(found)] = n
+        found += squared[unsigned(n)] < limit
+    return found
+
+
+@routine
 def mark_bonded(start: np.ndarray, bonded: np.ndarray, atom: int, separation: np.ndarray, on: bool) -> None:
     for row in range(start[atom], start[atom + 1]):
-        separation[bonded[row, 0]] = bonded[row, 1] if on else FAR_BONDS
+        separation[bonded[unsigned(row), 0]] = bonded[unsigned(row), 1] if on else FAR_BONDS
 
 
 @inline
@@ -95,7 +138,7 @@ def _add_hydrogen_contacts(atoms: Atoms, first: int, second: int, bonds: int, xy
         for j in range(start[second] - 1, start[second + 1]):
             b = offset + j if j >= start[second] else second
             hydrogens = (a >= offset) + (b >= offset)
-            if hydrogens and bonds + hydrogens > 4 and count < len(pairs.contact):
+            if hydrogens and bonds + hydrogens > 4 and count < len(pairs.contact) - 1:
                 contact = contact_distance(
                     atoms.radius[1, a] + atoms.radius[1, b], atoms.polarity[a], atoms.polarity[b]
                 )
@@ -106,53 +149,61 @@ def _add_hydrogen_contacts(atoms: Atoms, first: int, second: int, bonds: int, xy
 
 
 @routine
+def _gather_partners(
+    start: np.ndarray, residue: int, state: np.ndarray, reach: float, xyz: np.ndarray, pairs: Pairs
+) -> int:
+    """The residue's own atoms, then those near it that have not had their turn: of later residues, or not moving."""
+    spheres, found = pairs.spheres, 1
+    centre, reach = at(spheres, residue), reach + spheres[residue, 3]
+    pairs.near_residues[0] = residue
+    for other in range(len(spheres)):
+        pairs.near_residues[unsigned(found)] = other
+        wanted = (other > residue) | (state[unsigned(start[other])] != MOVING)
+        found += wanted & (squared_distance(centre, at(spheres, other)) < (reach + spheres[other, 3]) ** 2)
+    count = 0
+    for other in pairs.near_residues[:found]:
+        count = add_nearby(pairs.nearby, count, start[other], start[other + 1], centre, reach, xyz)
+    return count
+
+
+@routine
 def find_pairs(
     atoms: Atoms, moving: np.ndarray, state: np.ndarray, reach: float, fine: int, xyz: np.ndarray, pairs: Pairs
 ) -> None:
-    """List each pair once. `moving` is in order. With `fine`, hydrogens take part."""
-    start, spheres, counts = atoms.residue_start, pairs.spheres, pairs.counts
-    enclose_residues(start, xyz, spheres)
+    """List each pair once. `moving` holds whole residues, in order. With `fine`, hydrogens take part."""
+    start, counts, nearby = atoms.residue_start, pairs.counts, pairs.nearby
+    enclose_residues(start, xyz, pairs.spheres)
     close = _LONGEST_CONTACT[fine] + SKIN
     furthest = max(reach, close)
     counts[0] = counts[1] = 0
-    overlaps, residue, nearby = 0, -1, 0
+    overlaps, residue, gathered = 0, -1, 0
     for n in range(len(moving)):
         atom = signed(moving[n])
         if atom >= start[residue + 1]:
             while atom >= start[residue + 1]:
                 residue += 1
-            nearby = 0
-            for other in range(len(spheres)):
-                limit = spheres[residue, 3] + spheres[other, 3] + furthest
-                pairs.nearby[nearby] = other
-                wanted = (other >= residue) | (state[start[other]] != MOVING)
-                nearby += wanted & (squared_distance(at(spheres, residue), at(spheres, other)) < limit * limit)
-        here = at(xyz, atom)
-        pairs.overlap_start[n] = first = overlaps
-        for slot in range(nearby):
-            other = pairs.nearby[slot]
-            if squared_distance(here, at(spheres, other)) < (spheres[other, 3] + furthest) ** 2:
-                for partner in range(atom + 1 if other == residue else start[other], start[other + 1]):
-                    pairs.overlap[overlaps] = partner
-                    within = squared_distance(here, at(xyz, partner)) < furthest * furthest
-                    overlaps += within & (overlaps < len(pairs.overlap) - 1)
+            gathered = _gather_partners(start, residue, state, furthest, xyz, pairs)
+        found = select_nearby(nearby, atom + 1 - start[residue], gathered, at(xyz, atom), furthest)
+        pairs.overlap_start[n], touching = overlaps, 0
         mark_bonded(atoms.bonded_start, atoms.bonded, atom, pairs.separation, True)
-        for slot in range(first, overlaps):
-            partner = signed(pairs.overlap[slot])
-            squared, bonds = squared_distance(here, at(xyz, partner)), signed(pairs.separation[partner])
-            if squared > close * close or bonds < 3:
-                continue
+        for entry in nearby.selected[: min(found, len(pairs.overlap) - overlaps)]:
+            pairs.overlap[unsigned(overlaps)] = nearby.atom[entry]
+            overlaps += 1
+            nearby.selected[unsigned(touching)] = entry
+            touching += (nearby.squared[entry] < close * close) & (pairs.separation[nearby.atom[entry]] > 3 - fine)
+        for entry in nearby.selected[:touching]:
+            partner, squared = signed(nearby.atom[entry]), nearby.squared[entry]
+            bonds = signed(pairs.separation[partner])
             if fine:
                 _add_hydrogen_contacts(atoms, atom, partner, bonds, xyz, pairs)
             if bonds == 3:
                 continue
             contact = heavy_contact(atoms.radius, atoms.polarity, atom, partner, bonds, fine)
-            if squared < (contact + SKIN) ** 2 and counts[0] < len(pairs.contact):
-                pairs.steric[counts[0], 0], pairs.steric[counts[0], 1] = atom, partner
-                pairs.contact[counts[0]] = contact
-                counts[0] += 1
+            row = unsigned(counts[0])
+            pairs.steric[row, 0], pairs.steric[row, 1], pairs.contact[row] = atom, partner, contact
+            counts[0] += (squared < (contact + SKIN) ** 2) & (counts[0] < len(pairs.contact) - 1)
             roles = atoms.role[atom] | atoms.role[partner]
-            bondable = roles == BACKBONE_DONOR | BACKBONE_ACCEPTOR and bonds > 4 and squared < (LONGEST + SKIN) ** 2
+            bondable = (roles == BACKBONE_DONOR | BACKBONE_ACCEPTOR) & (bonds > 4) & (squared < (LONGEST + SKIN) ** 2)
             if bondable and counts[1] < len(pairs.hydrogen_bond):
                 donor_first = atoms.role[atom] == BACKBONE_DONOR
                 pairs.hydrogen_bond[counts[1], 0] = atom if donor_first else partner

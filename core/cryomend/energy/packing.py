@@ -7,13 +7,13 @@ import numpy as np
 
 from cryomend.compiled import bare_kernel, routine
 from cryomend.energy.minimise import Fields, Weights, place_mates
-from cryomend.energy.neighbours import Pairs, enclose_residues, heavy_contact, mark_bonded
+from cryomend.energy.neighbours import Pairs, add_nearby, enclose_residues, heavy_contact, mark_bonded, select_nearby
 from cryomend.energy.overlap import KERNEL_BINS, read_overlap
 from cryomend.energy.spline import read_slices
 from cryomend.energy.sterics import repulsion
 from cryomend.energy.system import Atoms, System
 from cryomend.energy.tethers import letting_go
-from cryomend.energy.vectors import at, squared_distance, unsigned
+from cryomend.energy.vectors import at, squared_distance
 from cryomend.energy.wells import RAREST, TorsionLibrary, backbone_bins
 from cryomend.library.geometry import place_atom
 from cryomend.library.side_chains import SideChainGeometry
@@ -24,25 +24,13 @@ _CONTACT_REACH = 4.0
 
 
 class PackingSpace(NamedTuple):
-    neighbours: np.ndarray
-    """(3, n): their positions."""
-    atom: np.ndarray
-    hits: np.ndarray
-    squared: np.ndarray
     energies: np.ndarray
     chi: np.ndarray
+    """The torsions being tried, and the best so far."""
 
 
 def new_packing_space() -> PackingSpace:
-    room = 2000
-    return PackingSpace(
-        np.zeros((3, room), np.float32),
-        np.zeros(room, np.int64),
-        np.zeros(room, np.int64),
-        np.zeros(room, np.float32),
-        np.zeros(_TRIED),
-        np.zeros((2, 4)),
-    )
+    return PackingSpace(np.zeros(_TRIED), np.zeros((2, 4)))
 
 
 @routine
@@ -64,27 +52,18 @@ def _side_chain_energy(
     end: int,
     count: int,
     xyz: np.ndarray,
-    separation: np.ndarray,
-    space: PackingSpace,
+    pairs: Pairs,
 ) -> float:
-    """Density and sterics of atoms `first` to `end`, with the `count` neighbours gathered in `space`."""
-    score, squared, hits = fields.score, space.squared, space.hits
-    per_bin, limit = KERNEL_BINS / score.reach**2, np.float32(0.999 * score.reach**2)
-    xs, ys, zs = space.neighbours[0], space.neighbours[1], space.neighbours[2]
+    """Density and sterics of atoms `first` to `end`, with the `count` neighbours gathered in `pairs.nearby`."""
+    score, nearby, separation = fields.score, pairs.nearby, pairs.separation
+    per_bin, squared = KERNEL_BINS / score.reach**2, nearby.squared
     density = clashes = tethers = 0.0
     for atom in range(first, end):
-        x, y, z = np.float32(xyz[atom, 0]), np.float32(xyz[atom, 1]), np.float32(xyz[atom, 2])
-        for n in range(count):
-            squared[n] = (xs[n] - x) ** 2 + (ys[n] - y) ** 2 + (zs[n] - z) ** 2
-        found = 0
-        for n in range(count):
-            hits[unsigned(found)] = n
-            found += squared[n] < limit
+        found = select_nearby(nearby, 0, count, at(xyz, atom), 0.9995 * score.reach)
         level, crowding = fields.level[atom], 0.0
         mark_bonded(atoms.bonded_start, atoms.bonded, atom, separation, True)
-        for hit in range(found):
-            n = unsigned(hits[hit])
-            other = unsigned(space.atom[n])
+        for n in nearby.selected[:found]:
+            other = nearby.atom[n]
             overlap, _ = read_overlap(score.overlap, level + fields.level[other], squared[n] * per_bin)
             crowding += fields.scattering[other] * overlap
             if squared[n] < _CONTACT_REACH**2 and separation[other] > 3:
@@ -137,13 +116,8 @@ def pack(
         for other in range(len(spheres)):
             if absent[other] or squared_distance(centre, at(spheres, other)) < (reach + spheres[other, 3] + 3) ** 2:
                 whole = other != residue and not absent[other]
-                for atom in range(start[other], start[other + 1] if whole else min(start[other + 1], start[other] + 5)):
-                    if squared_distance(centre, at(xyz, atom)) < reach * reach and count < len(space.atom):
-                        space.neighbours[0, count], space.neighbours[1, count], space.neighbours[2, count] = at(
-                            xyz, atom
-                        )
-                        space.atom[count] = atom
-                        count += 1
+                last = start[other + 1] if whole else min(start[other + 1], start[other] + _BETA + 1)
+                count = add_nearby(pairs.nearby, count, start[other], last, centre, reach, xyz)
         i, j = backbone_bins(residues.backbone, residue, xyz)
         likeliest, tried = library.first[kind], 0
         while tried < min(_TRIED, library.first[kind + 1] - likeliest):
@@ -153,7 +127,7 @@ def pack(
             for k in range(4):
                 chi[0, k] = library.chi[i, j, likeliest + tried, k]
             build_side_chain(geometry, kind, chi[0], _BETA + 1, own)
-            fit = _side_chain_energy(atoms, fields, weights, first, end, count, xyz, pairs.separation, space)
+            fit = _side_chain_energy(atoms, fields, weights, first, end, count, xyz, pairs)
             energies[tried] = fit + weights.wells * prior
             tried += 1
         lowest = math.inf
@@ -173,7 +147,7 @@ def pack(
                 for side in (-1.2, 1.2):
                     chi[0, k] = middle + side / math.sqrt(library.stiffness[i, j, column, k])
                     build_side_chain(geometry, kind, chi[0], _BETA + 1, own)
-                    fit = _side_chain_energy(atoms, fields, weights, first, end, count, xyz, pairs.separation, space)
+                    fit = _side_chain_energy(atoms, fields, weights, first, end, count, xyz, pairs)
                     if fit + prior + 0.72 * weights.wells < energy:
                         energy, chosen = fit + prior + 0.72 * weights.wells, chi[0, k]
                         prior += 0.72 * weights.wells

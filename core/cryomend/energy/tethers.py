@@ -1,10 +1,9 @@
 """Restraints to where the model was. They let go (Geman-McClure) of atoms that the map pulls further than `width`."""
 
-import math
-
 import numpy as np
 
 from cryomend.compiled import inline, routine
+from cryomend.energy.covalent import stretch
 from cryomend.energy.vectors import at, dot, minus, push
 
 
@@ -35,12 +34,10 @@ def spring_energy(
     """`table` holds length, stiffness and width for each pair of `atoms`."""
     total = 0.0
     for row in rows:
-        apart = minus(at(xyz, atoms[row, 0]), at(xyz, atoms[row, 1]))
-        length = math.sqrt(dot(apart, apart) + 1e-12)
+        length, along = stretch(at(xyz, atoms[row, 0]), at(xyz, atoms[row, 1]))
         excess = length - table[row, 0]
-        value, slope = letting_go(excess * excess, table[row, 2])
+        value, hold = letting_go(excess * excess, table[row, 2])
         total += table[row, 1] * value
-        slope *= weight * table[row, 1] * excess / length
-        push(gradient, atoms[row, 0], apart, slope)
-        push(gradient, atoms[row, 1], apart, -slope)
+        push(gradient, atoms[row, 0], along, weight * table[row, 1] * excess * hold)
+        push(gradient, atoms[row, 1], along, -weight * table[row, 1] * excess * hold)
     return weight * total

@@ -43,6 +43,11 @@ def minus(a: Vector, b: Vector) -> Vector:
 
 
 @inline
+def scaled(v: Vector, factor: float) -> Vector:
+    return factor * v[0], factor * v[1], factor * v[2]
+
+
+@inline
 def blend(a: Vector, of_a: float, b: Vector, of_b: float) -> Vector:
     return of_a * a[0] + of_b * b[0], of_a * a[1] + of_b * b[1], of_a * a[2] + of_b * b[2]
 
@@ -59,8 +64,7 @@ def cross(a: Vector, b: Vector) -> Vector:
 
 @inline
 def unit(v: Vector) -> Vector:
-    scale = 1 / math.sqrt(dot(v, v) + 1e-12)
-    return scale * v[0], scale * v[1], scale * v[2]
+    return scaled(v, 1 / math.sqrt(dot(v, v) + 1e-12))
 
 
 @inline
@@ -96,7 +100,7 @@ def dihedral(a: Vector, b: Vector, c: Vector, d: Vector) -> tuple[float, float, 
     mm, nn, aa = dot(m, m) + 1e-9, dot(n, n) + 1e-9, dot(axis, axis) + 1e-9
     length, scale = math.sqrt(aa), 1 / math.sqrt(mm * nn)
     of_m, of_n = -length * nn * scale * scale, length * mm * scale * scale
-    at_a, at_d = blend(m, of_m, m, 0.0), blend(n, of_n, n, 0.0)
+    at_a, at_d = scaled(m, of_m), scaled(n, of_n)
     at_b = blend(at_a, -1 - dot(first, axis) / aa, at_d, dot(last, axis) / aa)
     return dot(m, n) * scale, length * dot(first, n) * scale, at_a, at_b, at_d
 

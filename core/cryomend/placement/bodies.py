@@ -182,7 +182,7 @@ def _climb(
         restart(descent, len(descent.point), 4 * len(bodies.mobility) / len(bodies.arm))
         for _ in range(steps):
             value = _evaluate(grid, bodies, springs, frames[start], descent)
-            if advance(descent, value, _LONGEST_STEP, False) < tolerance:
+            if advance(descent, value, _LONGEST_STEP) < tolerance:
                 break
         energy[start] = lowest(descent)
         for index in range(len(descent.best)):

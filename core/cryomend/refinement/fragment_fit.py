@@ -14,7 +14,21 @@ from cryomend.energy.clearing import Clearing, join_crowd, new_crowd
 from cryomend.energy.lbfgs import Descent, advance, new_descent, restart
 from cryomend.energy.ramachandran import read_ramachandran
 from cryomend.energy.spline import Grid, read_cubic
-from cryomend.energy.vectors import Vector, at, blend, cross, dot, frame_at, minus, placed, push, put, unit, within
+from cryomend.energy.vectors import (
+    Vector,
+    at,
+    blend,
+    cross,
+    dot,
+    frame_at,
+    minus,
+    placed,
+    push,
+    put,
+    scaled,
+    unit,
+    within,
+)
 from cryomend.energy.wells import torsion_library
 from cryomend.library.fragments import BOND_LENGTHS, FragmentLibrary
 from cryomend.library.geometry import place_atom
@@ -149,7 +163,7 @@ def fragment_energy(window: Window, piece: Piece, point: np.ndarray, gradient: n
         away = minus(at(chain, atom), at(window.backbone, atom))
         stiffness = _END_STIFFNESS if atom < 6 or atom >= len(chain) - 6 else 0.0
         total += 0.5 * stiffness * dot(away, away)
-        put(forces[0], atom, blend(away, stiffness, away, 0.0))
+        put(forces[0], atom, scaled(away, stiffness))
         put(forces[1], atom, cross(at(chain, atom), at(forces[0], atom)))
         total += _read_atom(clearing, at(chain, atom), 1.0, atom, forces)
     for residue in range(length):
@@ -194,7 +208,7 @@ def _descend(window: Window, piece: Piece, descent: Descent, size: int, steps: i
     """Minimise over the first `size` variables, and leave the chain at the best."""
     restart(descent, size, 0.1)
     for _ in range(steps):
-        if advance(descent, fragment_energy(window, piece, descent.point, descent.gradient), 3.0, False) < 0.02:
+        if advance(descent, fragment_energy(window, piece, descent.point, descent.gradient), 3.0) < 0.02:
             break
     for variable in range(size):
         descent.point[variable] = descent.best[variable]

@@ -6,15 +6,15 @@ from cryomend.energy.minimise import Weights
 from cryomend.refinement import weights
 from cryomend.refinement.conformation import Conformation
 
-_RAMP = ((0.15, 50), (0.4, 60), (1.0, 120))
+_RAMP = ((0.15, 10), (0.4, 10), (1.0, 40))
 """How far each stage has gone from the weights of the search to the final ones, and its steps."""
 
 
 def relax(c: Conformation, moving: np.ndarray) -> None:
     """Alternate packing and minimisation on the smooth energy."""
-    c.minimise(moving, weights.SEARCH, 50)
+    c.minimise(moving, weights.SEARCH, 10)
     c.pack(np.flatnonzero(moving), weights.SEARCH)
-    c.minimise(moving, weights.SEARCH, 80)
+    c.minimise(moving, weights.SEARCH, 15)
 
 
 def polish(c: Conformation, moving: np.ndarray) -> float:

@@ -9,7 +9,7 @@ from cryomend.refinement.conformation import Conformation
 from cryomend.refinement.tiles import Tile
 
 _SPRING_REACH, _SPRING_STIFFNESS, _SPRING_WIDTH = 8.0, 1.0, 1.0
-_STAGES = ((1.0, 0.3, 50), (0.1, 1.0, 60))
+_STAGES = ((1.0, 0.3, 15), (0.1, 1.0, 15))
 """Shares of the springs' and the sterics' weights, and steps. A rough start is full of clashes."""
 
 
@@ -33,5 +33,5 @@ def settle(conformation: Conformation) -> None:
         conformation.minimise(own, stage, steps)
         conformation.reweigh()
         conformation.pack(np.flatnonzero(own), stage)
-    conformation.minimise(own, weights.SEARCH, 80)
+    conformation.minimise(own, weights.SEARCH, 15)
     conformation.reweigh()

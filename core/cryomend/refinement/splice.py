@@ -9,7 +9,7 @@ import numpy as np
 from cryomend.refinement import weights
 from cryomend.refinement.conformation import Conformation
 
-_FIRST_STEPS, _LATER_STEPS, _WIDE_STEPS = 20, 40, 50
+_FIRST_STEPS, _LATER_STEPS, _WIDE_STEPS = 5, 10, 12
 _FINALISTS = 2
 _HOPE_PER_RESIDUE, _HOPE = 0.5, 10.0
 """In kT: how far behind a candidate may be and still win once its neighbours have made room."""

@@ -56,7 +56,6 @@ def rebuild_tile(task: Rebuilding, stop: threading.Event) -> np.ndarray:
 def recombine_tile(task: Recombining, stop: threading.Event) -> tuple[Refined, np.ndarray]:
     c = Conformation(task.tile)
     order = recombine(c, task.trajectories)
-    relax(c, c.own)
     return Refined.of(c), order
 
 

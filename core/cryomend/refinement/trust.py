@@ -9,8 +9,8 @@ import numpy as np
 from cryomend.refinement.molecule import Molecule
 from cryomend.refinement.runs import along_chain
 
-# In kT/Å². Right starts moved by a median of 0.35-0.45 Å on settling; homology models are over 1 Å off.
-_LOOSEST, _FIRMEST, _MOVE_OF_A_RIGHT_START = 2.0, 10.0, 0.42
+# In kT/Å². Right starts moved by a median of 0.15-0.6 Å on settling; homology models are over 1 Å off.
+_LOOSEST, _FIRMEST, _MOVE_OF_A_RIGHT_START = 2.0, 10.0, 0.56
 # At 6 Å even a slight fit to noise lowers a right model's free FSC, so it is held far more firmly.
 _EXTRA_BY_RESOLUTION = ((4.5, 6.0), (0.0, 14.0))
 _OF_CONFIDENT, _CONFIDENT, _DOUBTFUL = 3.0, 0.9, 0.6
