@@ -13,6 +13,11 @@ def main() -> int:
     from cryomend.cli.main import main as run_command
 
     arguments = sys.argv[1:]
+    if arguments[:2] == ["-P", "-m"]:  # a bundle is its own `sys.executable`
+        from cryomend.refinement.warm_up import compile_search
+
+        compile_search()
+        return 0
     if not arguments or (arguments[0] not in command_names() and _names_a_file(arguments[0])):
         return _open_window([Path(argument) for argument in arguments], demo=False)
     # Importing numba and scipy makes a million lasting objects, which the collector would scan often, and at exit.

@@ -4,8 +4,12 @@ import numpy as np
 import pytest
 
 from conformations import alpha_errors
+from cryomend.executor.cores import using_cores
+from cryomend.maps.simulate import simulate_map
 from cryomend.model.chains import joined_to_next
+from cryomend.model.model import concatenate, rename_chains
 from cryomend.progress import Progress
+from cryomend.refinement import tiles
 from cryomend.refinement.complete import complete_model
 from cryomend.refinement.gaps import find_gaps
 from cryomend.refinement.settings import Settings
@@ -49,3 +53,15 @@ def test_a_gap_is_found_by_alignment_where_the_numbers_jump_too_far(protein):
     partial = with_sequence(protein, protein.residue_name).keep_residues(~np.isin(protein.number, (20, 21, 22)))
     (gap,) = find_gaps(replace(partial, number=np.where(partial.number > 20, partial.number + 100, partial.number)))
     assert gap.names == ("HIS", "GLN", "HIS") and gap.numbers == (20, 21, 22)
+
+
+def test_distant_chains_are_built_alike_on_any_number_of_cores(protein, monkeypatch):
+    monkeypatch.setattr(tiles, "TILE_ATOMS", 500)
+    first = with_sequence(protein, protein.residue_name)
+    pair = concatenate([first, rename_chains(replace(first, xyz=first.xyz + (45, 0, 0)), {"A": "B"})])
+    partial, density = pair.keep_residues((pair.number < 28) | (pair.number > 33)), simulate_map(pair, 3.5, noise=0.5)
+    alone = completed(partial, density)[0]
+    with using_cores(2):
+        together = completed(partial, density)[0]
+    assert np.array_equal(alone.xyz, together.xyz)
+    assert np.mean(alpha_errors(together, pair) < 1) > 0.95

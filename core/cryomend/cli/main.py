@@ -60,10 +60,6 @@ def command_names() -> list[str]:
 def _run(job: str, options: dict[str, Any]) -> None:
     from cryomend.cli.display import shown_progress
 
-    if job in ("refine", "batch", "demo") and options["threads"] != 1:
-        from cryomend.refinement.warm_up import compile_ahead
-
-        compile_ahead()
     given = {name: value for name, value in options.items() if value is not None}
     with shown_progress() as progress:
         result = getattr(cryomend, job)(**given, progress=progress)

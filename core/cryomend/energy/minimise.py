@@ -69,6 +69,8 @@ class Fields(NamedTuple):
 class Active(NamedTuple):
     """The rows of each term that touch a moving atom."""
 
+    moving: np.ndarray
+    """The mask of residues that the rest was listed for."""
     rows: np.ndarray
     counts: np.ndarray
     state: np.ndarray
@@ -93,6 +95,7 @@ def new_workspace(system: System, fields: Fields) -> Workspace:
     terms = (system.lengths, system.angles, system.torsions, fields.springs)
     most = max(with_hydrogens, WELLS * residues, *(len(term.atoms) for term in terms))
     active = Active(
+        np.zeros(residues, bool),
         np.zeros((8, most), np.uint32),
         np.zeros(8, np.int64),
         np.zeros(atoms, np.uint8),
@@ -161,11 +164,12 @@ def _choose_wells(
 
 @routine
 def _activate(system: System, springs: Restraints, moving: np.ndarray, active: Active) -> None:
-    rows, counts, state, share, _, _ = active
+    listed, rows, counts, state, share, _, _ = active
     start, mates, parents = system.atoms.residue_start, system.mates, system.atoms.hydrogen_parents
     changed = False
     for residue in range(len(moving)):
-        changed |= moving[residue] != (state[start[residue]] == MOVING)
+        changed |= moving[residue] != listed[residue]
+        listed[residue] = moving[residue]
     if not changed:
         return
     count = 0

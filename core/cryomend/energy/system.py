@@ -74,11 +74,6 @@ class System(NamedTuple):
     mates: Mates
 
 
-def no_mates() -> Mates:
-    nothing = np.zeros(0, np.uint32)
-    return Mates(nothing, nothing, nothing, np.eye(4)[None])
-
-
 def build_system(model: Model, topology: Topology, joined: np.ndarray, was_cis: np.ndarray, mates: Mates) -> System:
     """`was_cis` marks the residues after which the user's model has a cis bond. No other is made but before proline."""
     residues = _residues(model, joined, was_cis)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import queue
 import threading
 from collections.abc import Callable, Iterator, Sequence
@@ -14,6 +13,7 @@ from typing import Any, TypeVar
 
 from cryomend.errors import InputError
 from cryomend.executor.checkpoints import Checkpoints
+from cryomend.executor.cores import usable_cores
 from cryomend.files import PathLike
 from cryomend.progress import Progress
 
@@ -32,7 +32,7 @@ class Executor:
     def __init__(
         self, threads: int | None = None, scheduler: str | None = None, checkpoints: PathLike | None = None
     ) -> None:
-        self._pool = _cluster(scheduler) if scheduler else _Threads(threads or _usable_cores())
+        self._pool = _cluster(scheduler) if scheduler else _Threads(threads or usable_cores())
         self._checkpoints = None if checkpoints is None else Checkpoints(Path(checkpoints))
         self.resumed = 0
         """How many results came from checkpoints."""
@@ -104,11 +104,6 @@ class _Threads:
 
     def close(self) -> None:
         pass
-
-
-def _usable_cores() -> int:
-    """A batch system or container may allow fewer than the machine has."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def _cluster(address: str) -> Any:

@@ -11,6 +11,7 @@ import numpy as np
 from cryomend.errors import InputError, PlacementError
 from cryomend.executor import Executor
 from cryomend.executor.checkpoints import Checkpoints
+from cryomend.executor.cores import using_cores
 from cryomend.files import PathLike, check_output_folder
 from cryomend.jobs.choices import MAX_THREADS, Exclusions, Restraints, Selection, check_count, make_settings
 from cryomend.jobs.diagnosis import check_fit
@@ -27,6 +28,7 @@ from cryomend.placement.prediction import AlignedError, read_pae
 from cryomend.progress import Progress
 from cryomend.refinement.protocol import refine_model
 from cryomend.refinement.settings import Outcome
+from cryomend.refinement.warm_up import warming_up
 from cryomend.symmetry.description import parse_symmetry
 
 _FULL_MAP_MARGIN = 20.0
@@ -89,7 +91,11 @@ def refine(
     if checkpoints is not None:
         check_output_folder(checkpoints)
 
-    with Executor(threads, scheduler=scheduler, checkpoints=checkpoints or own_checkpoints) as executor:
+    with (
+        using_cores(threads),
+        warming_up(settings),
+        Executor(threads, scheduler=scheduler, checkpoints=checkpoints or own_checkpoints) as executor,
+    ):
         job.read_b_column()
         _find_unit(job, symmetry)
         job.thread(sequence, alignment)

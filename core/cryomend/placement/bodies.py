@@ -8,9 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from cryomend.compiled import bare_kernel, routine
+from cryomend.energy.covalent import stretch
 from cryomend.energy.lbfgs import Descent, advance, lowest, new_descent, restart
 from cryomend.energy.spline import Grid, read_cubic
-from cryomend.energy.vectors import at, blend, cross, dot, minus, push, put
+from cryomend.energy.vectors import at, blend, cross, dot, minus, push, put, scaled
 from cryomend.maps.density_map import DensityMap
 
 _LONGEST_STEP = 1.0
@@ -132,19 +133,18 @@ def _evaluate(grid: Grid, bodies: _Bodies, springs: Springs, frames: np.ndarray,
             put(xyz, point, position)
             value, slope = read_cubic(grid, position) if weight[point] else (0.0, (0.0, 0.0, 0.0))
             energy -= weight[point] * value
-            put(force, point, blend(slope, -weight[point], slope, 0.0))
+            put(force, point, scaled(slope, -weight[point]))
     for spring in range(len(springs.length)):
         a, b = springs.ends[spring, 0], springs.ends[spring, 1]
-        between = minus(at(xyz, a), at(xyz, b))
-        distance = math.sqrt(dot(between, between) + 1e-12)
-        stretch, give = distance - springs.length[spring], springs.give[spring]
-        if stretch > 0 and springs.pushes_only[spring]:
+        distance, along = stretch(at(xyz, a), at(xyz, b))
+        excess, give = distance - springs.length[spring], springs.give[spring]
+        if excess > 0 and springs.pushes_only[spring]:
             continue
-        slack = 1 + (stretch / give) ** 2
+        slack = 1 + (excess / give) ** 2
         energy += springs.stiffness[spring] * give * give * math.log(slack)
-        pull = 2 * springs.stiffness[spring] * stretch / (slack * distance)
-        push(force, a, between, pull)
-        push(force, b, between, -pull)
+        pull = 2 * springs.stiffness[spring] * excess / slack
+        push(force, a, along, pull)
+        push(force, b, along, -pull)
     for body in range(len(mobility)):
         v, scale = 6 * body, turn_scale[body]
         centre = (frames[body, 3, 0] + x[v], frames[body, 3, 1] + x[v + 1], frames[body, 3, 2] + x[v + 2])

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+from contextlib import closing
+
 import numpy as np
 from scipy import ndimage
 from scipy.spatial.transform import Rotation
 
 from cryomend.compiled import bare_kernel
+from cryomend.executor.cores import spread
 from cryomend.maps.density_map import DensityMap
 from cryomend.placement.bodies import climb, moved, poses_about
 from cryomend.placement.fit_map import FitMaps
@@ -103,14 +106,19 @@ def _scan(
     lattices = np.pad(phases, ((0, 0), (margin, margin)))
     contrast = ndimage.gaussian_filter(np.maximum(halves[::2, ::2, ::2], 0) ** 2, 6 / _STEP).ravel()
     chunks = np.unique(np.flatnonzero(contrast >= 0.25 * contrast.max()) // _CHUNK) * _CHUNK
-    where, scores = np.zeros(len(rotations), np.int64), np.full(len(rotations), -(1 << 15), np.int64)
     arms = arms[: len(arms) // 4 * 4]
-    for first in range(0, len(rotations), _BATCH):
-        progress.report("Searching the map", first / len(rotations))
+    where, scores = np.zeros(len(rotations), np.int64), np.full(len(rotations), -(1 << 15), np.int64)
+
+    def scan_batch(first: int) -> int:
         batch = slice(first, first + _BATCH)
         half_steps = np.rint(arms @ rotations[batch].swapaxes(1, 2) * (2 / _STEP)).astype(np.int64)
         offsets = (half_steps & 1) @ [4, 2, 1] * lattices.shape[1] + (half_steps >> 1) @ strides + margin
         _best_centres(lattices.ravel(), offsets, chunks, np.empty(_CHUNK, np.int16), where[batch], scores[batch])
+        return first
+
+    with closing(spread(scan_batch, range(0, len(rotations), _BATCH))) as scanned:
+        for first in scanned:
+            progress.report("Searching the map", first / len(rotations))
     index = np.column_stack(np.unravel_index(np.minimum(where, shape.prod() - 1), tuple(shape)))
     return density.origin + index * _STEP, scores
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 from dataclasses import replace
 
 import numpy as np
+import scipy
 from scipy import sparse
-from scipy.optimize import minimize_scalar
 from scipy.sparse.linalg import cg
 from scipy.spatial import cKDTree
 
@@ -105,7 +105,7 @@ class BFit:
             return -pearson(observed, box.synthesise(calculated * np.exp(np.float32(-offset / 4) * box.s2))[mask])
 
         bounds = (LOWEST_B - b.min(), HIGHEST_B - _WORKING_MEDIAN)
-        return float(minimize_scalar(misfit, bounds=bounds, method="bounded", options={"xatol": 2.0}).x)
+        return float(scipy.optimize.minimize_scalar(misfit, bounds=bounds, method="bounded", options={"xatol": 2.0}).x)
 
 
 class BLikelihood:

@@ -2,10 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
+from scipy.spatial import cKDTree
 
+from cryomend.executor.cores import spread
 from cryomend.library.amino_acids import kinds_of
 from cryomend.library.fragments import fragment_library
 from cryomend.maps.density_map import DensityMap
@@ -16,13 +21,13 @@ from cryomend.progress import Progress
 from cryomend.refinement import moves
 from cryomend.refinement.conformation import Conformation
 from cryomend.refinement.gaps import Gap, find_gaps, with_placeholders
-from cryomend.refinement.molecule import prepare
+from cryomend.refinement.molecule import Molecule, prepare
 from cryomend.refinement.polish import polish, relax
 from cryomend.refinement.rebuild import Trajectory
 from cryomend.refinement.runs import runs_of
 from cryomend.refinement.settings import Settings
 from cryomend.refinement.survey import Survey
-from cryomend.refinement.tiles import Cutter, divide
+from cryomend.refinement.tiles import Cutter, divide, phases_of
 from cryomend.refinement.trust import start_errors, tethers
 
 _LONGEST_CLOSED, _EXTENSION = 30, 12
@@ -30,6 +35,8 @@ _LONGEST_CLOSED, _EXTENSION = 30, 12
 _MOST_PASSES = 40
 _FLANKS, _WIDE_BEAM = (1, 3, 6), 200
 _WORK_PER_RESIDUE = 25.0
+_RIVALRY = 35.0
+"""In Å: about as far as one extension reaches. Nearer sites are built one after the other."""
 # Residues that are really there have a support near 1, and a chain fitted to noise about 0.3.
 _VISIBLE, _LONGEST_UNSEEN = 0.45, 3
 
@@ -97,30 +104,54 @@ def _built(
     )
     molecule = replace(molecule, tether=tethers(errors, molecule.confidence, nothing, nothing, resolution))
     fresh, support = new[working.source_residue], np.zeros(model.residue_count)
-    generator, library = np.random.default_rng(settings.seed), fragment_library(settings.excluded_entries)
-    for own in (own for phase in divide(molecule) for own in phase if fresh[own].any()):
-        tile = Cutter(molecule, settings.operators, density, resolution).cut(own)
-        unbuilt = fresh[tile.source_residue]
-        c = Conformation(tile, unbuilt=unbuilt[tile.molecule.model.residue_of_atom])
-        trajectory = Trajectory(c, library, generator)
-        presence = trajectory.survey.presence * ~unbuilt[c.model.residue_of_atom]
-        focus, closed = np.zeros_like(unbuilt), np.zeros_like(unbuilt)
-        for first, last in sorted(runs_of(unbuilt & c.rebuildable, c.joined), key=lambda run: run[1] - run[0]):
-            progress.check()
-            if window := _grow(c, first, last, presence, generator):
-                focus[window[0] : window[1] + 1] = closed[first : last + 1] = True
-        moving = focus | c.residues_near(c.xyz, focus, 3.0) & ~(unbuilt & ~closed)
-        for _ in range(2):
-            relax(c, moving)
-            trajectory.survey.update(moving)
-            for trial in trajectory.run(0.5 * _WORK_PER_RESIDUE * focus.sum(), progress.stop, focus):
-                moving |= trial.moved
-        polish(c, moving)
-        xyz, atoms = molecule.model.xyz.copy(), moving[c.model.residue_of_atom]
-        xyz[tile.source_atom[atoms]] = c.xyz[atoms]
+    for phase in _distant_tiles(molecule, fresh):
+        cutter, xyz = Cutter(molecule, settings.operators, density, resolution), molecule.model.xyz.copy()
+        for built in spread(partial(_build_tile, cutter, fresh, settings, progress), phase):
+            xyz[built.atoms], support[working.source_residue[built.residues]] = built.xyz, built.support
         molecule = molecule.moved(xyz)
-        support[working.source_residue[tile.source_residue[closed]]] = Survey(c).support[closed]
     return with_joins(working.restore(molecule.model.xyz), joined_to_next(model)), support
+
+
+def _distant_tiles(molecule: Molecule, fresh: np.ndarray) -> Iterator[list[np.ndarray]]:
+    """The tiles with `fresh` residues, in groups that can be built at once without claiming the same density."""
+    centres = molecule.model.residue_mean(molecule.model.xyz)
+    for phase in divide(molecule):
+        if tiles := [own for own in phase if fresh[own].any()]:
+            sites = [own[fresh[own]] for own in tiles]
+            owner = np.repeat(np.arange(len(tiles)), [*map(len, sites)])
+            rivals = owner[cKDTree(centres[np.concatenate(sites)]).query_pairs(_RIVALRY, output_type="ndarray")]
+            yield from ([tiles[n] for n in group] for group in phases_of(np.arange(len(tiles)), rivals))
+
+
+class _Built(NamedTuple):
+    """The molecule's atoms that moved, and its new residues that were closed."""
+
+    atoms: np.ndarray
+    xyz: np.ndarray
+    residues: np.ndarray
+    support: np.ndarray
+
+
+def _build_tile(cutter: Cutter, fresh: np.ndarray, settings: Settings, progress: Progress, own: np.ndarray) -> _Built:
+    tile = cutter.cut(own)
+    unbuilt, generator = fresh[tile.source_residue], np.random.default_rng((settings.seed, tile.name))
+    c = Conformation(tile, unbuilt=unbuilt[tile.molecule.model.residue_of_atom])
+    trajectory = Trajectory(c, fragment_library(settings.excluded_entries), generator)
+    presence = trajectory.survey.presence * ~unbuilt[c.model.residue_of_atom]
+    focus, closed = np.zeros_like(unbuilt), np.zeros_like(unbuilt)
+    for first, last in sorted(runs_of(unbuilt & c.rebuildable, c.joined), key=lambda run: run[1] - run[0]):
+        progress.check()
+        if window := _grow(c, first, last, presence, generator):
+            focus[window[0] : window[1] + 1] = closed[first : last + 1] = True
+    moving = focus | c.residues_near(c.xyz, focus, 3.0) & ~(unbuilt & ~closed)
+    for _ in range(2):
+        relax(c, moving)
+        trajectory.survey.update(moving)
+        for trial in trajectory.run(0.5 * _WORK_PER_RESIDUE * focus.sum(), progress.stop, focus):
+            moving |= trial.moved
+    polish(c, moving)
+    atoms = moving[c.model.residue_of_atom]
+    return _Built(tile.source_atom[atoms], c.xyz[atoms], tile.source_residue[closed], Survey(c).support[closed])
 
 
 def _grow(

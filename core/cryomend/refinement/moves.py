@@ -62,14 +62,14 @@ def grown_backbones(
     clearing: Clearing,
     wanted: int,
     generator: np.random.Generator,
-    width: int = 0,
+    width: int = _BEAM_WIDTH,
 ) -> np.ndarray:
     """Backbones for residues `first` to `last`, from beam search."""
     kinds, classes = c.kind[first : last + 1], ramachandran_classes(c, first, last)
     ends, variant = (c.peptide(first - 1), c.peptide(last)), int(generator.integers(VARIANTS))
     if ends[0] is None and ends[1] is None:
         return np.zeros((0, len(kinds), 4, 3))
-    return regrow(clearing, kinds, classes, *ends, width or _BEAM_WIDTH, wanted, variant)[0]
+    return regrow(clearing, kinds, classes, *ends, width, wanted, variant)[0]
 
 
 def fragment_backbones(

@@ -113,10 +113,11 @@ class Run:
     def _trajectories_of(self, tile: Tile, number: int, most: int, effort: float) -> list[tasks.Rebuilding]:
         """A tile with little wrong gets half as many, since each has its own start to pay for."""
         doubt = self._doubt[tile.source_residue[tile.molecule.movable]]
-        count = most if need(doubt) > _LITTLE_NEED * len(doubt) else -(-most // 2)
+        needed = need(doubt)
+        count = most if needed > _LITTLE_NEED * len(doubt) else -(-most // 2)
         seed, excluded = self.settings.seed, self.settings.excluded_entries
         return [
-            tasks.Rebuilding(tile, (seed, number, tile.name, n), effort * need(doubt) / count, excluded)
+            tasks.Rebuilding(tile, (seed, number, tile.name, n), effort * needed / count, excluded)
             for n in range(count)
         ]
 

@@ -65,13 +65,21 @@ def divide(molecule: Molecule, shift: float = 0.0) -> list[list[np.ndarray]]:
         tile[loose] = 0 if nearest is None else tile[polymer][nearest]
     first, second = tile[model.residue_of_atom[molecule.topology.bonds]].T
     crossing = (first != second) & (first >= 0) & (second >= 0)
-    links = np.unique(np.sort(np.column_stack([first, second])[crossing]), axis=0)
+    links = np.column_stack([first, second])[crossing]
+    return [
+        [np.flatnonzero(tile == number) for number in phase] for phase in phases_of(np.unique(tile[tile >= 0]), links)
+    ]
+
+
+def phases_of(items: np.ndarray, conflicts: np.ndarray) -> list[list[int]]:
+    """The rising numbers `items` in few groups, none of which holds both of a pair in `conflicts`."""
+    conflicts = np.unique(np.sort(conflicts), axis=0)
     phase_of: dict[int, int] = {}
-    phases: dict[int, list[np.ndarray]] = {}
-    for number in np.unique(tile[tile >= 0]).tolist():
-        taken = {phase_of[earlier] for earlier in links[links[:, 1] == number, 0].tolist()}
-        phase_of[number] = min(set(range(len(taken) + 1)) - taken)
-        phases.setdefault(phase_of[number], []).append(np.flatnonzero(tile == number))
+    phases: dict[int, list[int]] = {}
+    for item in items.tolist():
+        taken = {phase_of[earlier] for earlier in conflicts[conflicts[:, 1] == item, 0].tolist() if earlier != item}
+        phase_of[item] = min(set(range(len(taken) + 1)) - taken)
+        phases.setdefault(phase_of[item], []).append(item)
     return list(phases.values())
 
 

@@ -9,8 +9,10 @@ import numpy as np
 from cryomend.refinement.molecule import Molecule
 from cryomend.refinement.runs import along_chain
 
-# In kT/Å². Right starts moved by a median of 0.15-0.6 Å on settling; homology models are over 1 Å off.
-_LOOSEST, _FIRMEST, _MOVE_OF_A_RIGHT_START = 2.0, 10.0, 0.56
+_LOOSEST, _FIRMEST = 2.0, 10.0
+"""In kT/Å²."""
+# On settling, right starts moved by a median of 0.15-0.35 Å at 3-4 Å and up to 0.7 Å at 6 Å; wrong ones by over 1 Å.
+_MOVE_OF_A_RIGHT_START = ((3.5, 6.0), (0.45, 0.72))
 # At 6 Å even a slight fit to noise lowers a right model's free FSC, so it is held far more firmly.
 _EXTRA_BY_RESOLUTION = ((4.5, 6.0), (0.0, 14.0))
 _OF_CONFIDENT, _CONFIDENT, _DOUBTFUL = 3.0, 0.9, 0.6
@@ -39,7 +41,8 @@ def tethers(
     errors: np.ndarray, confidence: np.ndarray, doubt: np.ndarray, support: np.ndarray, resolution: float
 ) -> np.ndarray:
     """Firm where the start has proved right or its predictor was sure, unless the map shows something else there."""
-    earned = np.clip(_FIRMEST * (_MOVE_OF_A_RIGHT_START / np.maximum(errors, 1e-3)) ** 3, _LOOSEST, _FIRMEST)
+    usual_move = np.interp(resolution, *_MOVE_OF_A_RIGHT_START)
+    earned = np.clip(_FIRMEST * (usual_move / np.maximum(errors, 1e-3)) ** 3, _LOOSEST, _FIRMEST)
     kept = np.maximum(1 - doubt / _DOUBT_THAT_FREES, np.interp(support, *_KEPT_BY_SUPPORT))
     proved = np.clip(2 * earned / _FIRMEST - 1, 0, 1)
     earned *= 1 + proved * kept * np.interp(resolution, *_EXTRA_BY_RESOLUTION)

@@ -1,39 +1,70 @@
-"""Compiling the search's kernels in a second process, while a first run compiles those that it needs sooner."""
+"""Getting the search ready on a core that would idle while a job places and settles its model."""
 
-import multiprocessing
-import os
-import signal
+import subprocess
+import sys
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from importlib import import_module
+from itertools import product
 
 import numpy as np
 
 from cryomend.compiled import awaits_caching
+from cryomend.energy.wells import torsion_library
+from cryomend.executor.cores import allowed_cores
 from cryomend.library.demo import demo_files
 from cryomend.library.fragments import fragment_library
 from cryomend.maps.mrc import read_map
 from cryomend.model.io import read_model
 from cryomend.refinement import fragment_fit, moves
 from cryomend.refinement.conformation import Conformation
+from cryomend.refinement.growth_steps import BACKWARD, FORWARD, VARIANTS, growth_steps, side_chain_shapes
 from cryomend.refinement.molecule import prepare
 from cryomend.refinement.settings import Settings
 from cryomend.refinement.survey import Survey
 from cryomend.refinement.tiles import Cutter
+from cryomend.refinement.weights import SEARCH
 
 
-def compile_ahead() -> None:
-    """Only for programs that may start processes, as the command line may and a user's script may not."""
-    if (os.cpu_count() or 1) > 1 and awaits_caching(fragment_fit.__name__):
-        multiprocessing.get_context("spawn").Process(target=_compile_undisturbed, daemon=True).start()
+@contextmanager
+def warming_up(settings: Settings) -> Iterator[None]:
+    """Load the search's tables on another thread or, on a first run, compile its kernels in another process."""
+    if allowed_cores() == 1:
+        yield
+    elif awaits_caching(fragment_fit.__name__):
+        # multiprocessing would run a user's script again in the new process.
+        silent = subprocess.DEVNULL
+        with subprocess.Popen([sys.executable, "-P", "-m", __name__], stdout=silent, stderr=silent) as compiler:
+            try:
+                yield
+            finally:
+                compiler.terminate()
+    else:
+        with ThreadPoolExecutor(1) as pool:
+            pool.submit(_load_tables, settings.excluded_entries)
+            yield
 
 
-def _compile_undisturbed() -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the main process reports an interruption, and then ends this one
-    compile_search()
+def _load_tables(excluded_entries: frozenset[str]) -> None:
+    torsion_library()
+    fragment_library(excluded_entries)
+    side_chain_shapes()
+    for direction, variant in product((FORWARD, BACKWARD), range(VARIANTS)):
+        growth_steps(direction, variant)
+    import_module("scipy.optimize")
 
 
 def compile_search() -> None:
+    """Run each kernel that a refinement needs after its first minimisation, in the order that it needs them."""
     demo, settings, generator = demo_files(), Settings(), np.random.default_rng(0)
     molecule = prepare(read_model(demo.model), settings)[1]
     c = Conformation(Cutter(molecule, settings.operators, read_map(demo.map), demo.resolution).cut(np.arange(20)))
+    c.pack(np.flatnonzero(c.own), SEARCH)
     clearing = moves.clearing_for(c, 5, 13, Survey(c).presence)
     moves.grown_backbones(c, 5, 13, clearing, 1, generator)
     moves.fragment_backbones(c, 5, 13, clearing, fragment_library(), generator)
+
+
+if __name__ == "__main__":
+    compile_search()

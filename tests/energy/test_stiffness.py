@@ -1,0 +1,67 @@
+import numba
+import numpy as np
+import pytest
+
+from conformations import conformation_of
+from cryomend.energy import stiffness
+from cryomend.library.geometry import bond_angles, dihedrals
+from cryomend.refinement.weights import SEARCH
+
+SOFTEST, SIDEWAYS = 3.0, 7.0
+MEASURES = {
+    2: lambda a, b: np.linalg.norm(a - b, axis=1),
+    3: lambda a, b, c: np.cos(bond_angles(a, b, c)),
+    4: dihedrals,
+}
+
+
+@numba.njit
+def divide(matrix, moving, anchors, terms, xyz, flat):
+    stiffness.choose_atoms(matrix, moving)
+    for atoms, _, rows in terms:
+        stiffness.make_room(matrix, atoms, rows)
+    stiffness.clear(matrix, moving, anchors, SOFTEST)
+    for atoms, constants, rows in terms:
+        stiffness.add_restraints(matrix, atoms, constants, rows, 1.0, xyz)
+    stiffness.add_sideways(matrix, terms[0][0], terms[0][2], SIDEWAYS)
+    stiffness.factorise(matrix, len(moving))
+    stiffness.solve(matrix, len(moving), flat)
+
+
+def dense_term(xyz, atoms, constant):
+    """One restraint's Gauss-Newton matrix over its own atoms, from finite differences."""
+    nudges = 1e-6 * np.eye(3 * len(atoms)).reshape(-1, len(atoms), 3)
+    up, down = (MEASURES[len(atoms)](*(xyz[atoms] + sign * nudges).swapaxes(0, 1)) for sign in (1, -1))
+    slope = np.angle(np.exp(1j * (up - down))) / 2e-6
+    return constant * np.outer(slope, slope)
+
+
+def test_solving_agrees_with_a_dense_matrix_from_finite_differences(protein, density):
+    c, random = conformation_of(protein, density), np.random.default_rng(0)
+    moving = np.flatnonzero((c.stretch(3, 14) | c.stretch(17, 22))[c.model.residue_of_atom]).astype(np.uint32)
+    far_bond = moving[[[4, -1]]]
+    groups = np.concatenate([c.system.lengths.atoms, far_bond]), c.system.angles.atoms, c.system.torsions.atoms
+    terms = tuple(
+        (atoms, random.uniform(10, 500, len(atoms)), np.flatnonzero(np.isin(atoms, moving).any(1))) for atoms in groups
+    )
+    anchors = random.uniform(0, 5, (len(c.xyz), 5))
+    dense = np.diag(np.repeat(SOFTEST + anchors[:, 3], 3))
+    for atoms, constants, rows in terms:
+        for row in rows:
+            block, index = dense_term(c.xyz, atoms[row], constants[row]), (3 * atoms[row, :, None] + [0, 1, 2]).ravel()
+            if atoms.shape[1] == 2:
+                block += SIDEWAYS * np.kron([[1, -1], [-1, 1]], np.eye(3))
+            if np.array_equal(atoms[row], far_bond[0]):
+                block *= np.kron(np.eye(2), np.ones((3, 3)))
+            dense[np.ix_(index, index)] += block
+    index, flat = (3 * moving[:, None] + [0, 1, 2]).ravel(), random.normal(size=3 * len(moving))
+    expected = np.linalg.solve(dense[np.ix_(index, index)], flat)
+    divide(stiffness.new_stiffness(len(c.xyz)), moving, anchors, terms, c.xyz, flat)
+    assert flat == pytest.approx(expected, abs=1e-6)
+
+
+def test_fifteen_steps_do_nearly_all_that_there_is_to_do(protein, density):
+    c = conformation_of(protein, density)
+    c.xyz += np.random.default_rng(0).normal(0, 0.3, c.xyz.shape)
+    start, soon, end = (c.minimise(c.own, SEARCH, steps, 0.0) for steps in (0, 15, 300))
+    assert soon - end < 0.002 * (start - end)
