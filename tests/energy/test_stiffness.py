@@ -60,8 +60,10 @@ def test_solving_agrees_with_a_dense_matrix_from_finite_differences(protein, den
     assert flat == pytest.approx(expected, abs=1e-6)
 
 
-def test_fifteen_steps_do_nearly_all_that_there_is_to_do(protein, density):
+def test_a_few_steps_carry_a_stiffly_bonded_chain_back_into_its_density(protein, density):
     c = conformation_of(protein, density)
-    c.xyz += np.random.default_rng(0).normal(0, 0.3, c.xyz.shape)
-    start, soon, end = (c.minimise(c.own, SEARCH, steps, 0.0) for steps in (0, 15, 300))
-    assert soon - end < 0.002 * (start - end)
+    c.minimise(c.own, SEARCH, 200)
+    right = c.xyz.copy()
+    c.xyz += np.sin(right[:, [1, 2, 0]] / 6) * 0.7
+    c.minimise(c.own, SEARCH, 12)
+    assert np.median(np.linalg.norm(c.xyz - right, axis=1)) < 0.1

@@ -195,7 +195,7 @@ def test_a_killed_job_resumes_to_the_same_model(tmp_path, files):
 
 
 def test_the_ensemble_is_written_once(tmp_path, rough, density):
-    result = refine(rough, density, ensemble=tmp_path / "models", out=tmp_path / "a.pdb")
+    result = refine(rough, density, ensemble=tmp_path / "models", out=tmp_path / "a.pdb", effort="standard")
     assert [path.name for path in result.written[:2]] == ["a.pdb", "model_01.pdb"]
     np.testing.assert_allclose(cryomend.read_model(result.written[1]).xyz, result.ensemble[0].xyz, atol=1e-3)
     assert 0 < np.median(result.spread) < 1
