@@ -13,8 +13,8 @@ import pickle
 import sys
 import tempfile
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext, suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -35,7 +35,8 @@ LEAST_RIGHT = 0.5
 SAMPLE_INTERVAL = 0.05
 NOTES = """
 `validate` is at depth `quick`, which the window does unasked, and `triage` at `deep`. `refine` is at the `quick` effort
-on the large model. A command can only write a report after validating, which is in its time."""
+on the large model. The command for `report` validates too. One window does every feature in turn, so its memory
+includes what earlier ones left."""
 
 Call = tuple[str, str, str, dict[str, Any]]
 """A feature, the job that does it, that job's starting model, and its options. Files are in the working directory."""
@@ -56,31 +57,38 @@ def call_for(feature: str, size: str) -> Call:
     return feature, job, STARTS.get(feature, ROUGH), {"resolution": RESOLUTION, **options}
 
 
-def timed(feature: str, work: Callable[[], object]) -> None:
-    """Tells the parent process when `work` ran."""
+@contextmanager
+def timed(feature: str) -> Iterator[None]:
+    """Tells the parent process when the work ran."""
     began = time.time()
-    work()
+    yield
     print(json.dumps([feature, began, time.time()]), flush=True)
 
 
 def through_python(feature: str, job: str, start: str, options: dict[str, Any]) -> None:
     if feature in JOBS:
-        timed(feature, lambda: getattr(cryomend, job)(start, "map.mrc", **options))
+        with timed(feature):
+            getattr(cryomend, job)(start, "map.mrc", **options)
     elif feature == "report":
-        path = options.pop("report")
-        timed(feature, partial(cryomend.validate(start, "map.mrc", **options).save_report, path))
+        found = cryomend.validate(start, "map.mrc", **options | {"report": None})
+        with timed(feature):
+            found.save_report(options["report"])
     else:
-        if feature == "open":  # the sum reads the voxels, which are only mapped until then
-            timed(feature, lambda: (cryomend.read_model(start), cryomend.read_map("map.mrc").values.sum()))
-        write = partial(cryomend.write_model, cryomend.read_model(start), options["out"])
-        timed(feature, write) if feature == "export" else write()
+        with timed("open"):
+            model = cryomend.read_model(start)
+            assert cryomend.read_map("map.mrc").values.std() > 0
+        with timed("export"):
+            cryomend.write_model(model, options["out"])
 
 
 def through_window(session: Session, feature: str, job: str, start: str, options: dict[str, Any]) -> None:
     window, document = session.window, session.document
 
-    def act(action: Callable[[], object], until: Callable[[], object] | None = None, clock: bool = True) -> None:
-        timed(feature if clock else "", lambda: (action(), session.wait(until)))
+    def act(step: str, action: Callable[[], object], until: Callable[[], object] | None = None) -> None:
+        """A step that only leads up to the feature is not timed."""
+        with timed(feature) if step == feature else nullcontext():
+            action()
+            session.wait(until)
         session.wait()
 
     def choose(command: str, name: str) -> None:
@@ -93,22 +101,22 @@ def through_window(session: Session, feature: str, job: str, start: str, options
             window.commands[command].trigger()
 
     document.reset()
-    act(partial(window.files.open, [Path(start), Path("map.mrc")]), clock=feature == "open")
+    act("open", partial(window.files.open, [Path(start), Path("map.mrc")]))
     if feature in (*JOBS, "report"):
-        scores = partial(document.set_options, resolution=options["resolution"])
-        act(scores, lambda: window.scoring.worker.idle, clock=feature == "validate")
+        enter_resolution = partial(document.set_options, resolution=options["resolution"])
+        act("validate", enter_resolution, lambda: window.scoring.worker.idle)
     if feature in JOBS and feature != "validate":
         document.set_options(effort=options.get("effort", "standard"))
         window.navigation.go_to_text(options.get("select", ""))
         session.wait()
-        act(window.commands[f"job {job}"].trigger, lambda: not window.jobs.running)
+        act(feature, window.commands[f"job {job}"].trigger, lambda: not window.jobs.running)
     elif feature in ("report", "export"):
-        act(partial(choose, feature, options.get("report") or options["out"]))
+        act(feature, partial(choose, feature, options.get("report") or options["out"]))
         return
     elif feature in ("save", "load"):
-        act(partial(choose, "save", "project.cryomend"), clock=feature == "save")
+        act("save", partial(choose, "save", "project.cryomend"))
         document.reset()
-        act(partial(choose, "open", "project.cryomend"), clock=feature == "load")
+        act("load", partial(choose, "open", "project.cryomend"))
     if "json" in options:
         assert document.scores.deep == (feature == "triage")
         pickle.loads(document.scores.sealed).save_json(options["json"])
@@ -154,7 +162,7 @@ def measure(interface: str, calls: list[Call], folder: Path) -> dict[str, tuple[
     return {
         name: (end - first, max(size for when, size in samples if first - 3 * SAMPLE_INTERVAL < when < end))
         for name, first, end in spans
-        if name
+        if name in {call[0] for call in calls}
     }
 
 
@@ -172,14 +180,13 @@ def main() -> None:
             for interface in chosen.interfaces:
                 cells = columns[f"{truth.residue_count:,} residues: {interface}"] = {}
                 calls = [call_for(feature, size) for feature in chosen.features if feature in OFFERED[interface]]
-                for batch in filter(None, [calls] if interface == "window" else [[call] for call in calls]):
+                for batch in [calls] if interface == "window" else [[call] for call in calls]:
                     for feature, (seconds, gigabytes) in measure(interface, batch, folder).items():
                         (result,) = folder.glob(f"{feature}.*")
                         right = share_right(feature, truth, result)
                         result.unlink()
-                        cells[feature] = f"{seconds:.2f} s, {gigabytes:.2f} GB" + " **wrong**" * (
-                            not right > LEAST_RIGHT
-                        )
+                        verdict = "" if right > LEAST_RIGHT else " **wrong**"
+                        cells[feature] = f"{seconds:.2f} s, {gigabytes:.2f} GB{verdict}"
                         print(size, interface, feature, cells[feature], f"{right:.0%} right", file=sys.stderr)
     print(f"| Feature | {' | '.join(columns)} |\n{'|---' * (1 + len(columns))}|")
     for feature in chosen.features:
