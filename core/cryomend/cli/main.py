@@ -132,7 +132,14 @@ _add_job(
 _add_job(
     "dock",
     "Search the whole map for a rigid model.",
-    [*o.MODEL_AND_MAP, o.OUT, o.option("--copies", "N", "How many copies to place.", int, default=1), *o.MAPS, o.JSON],
+    [
+        *o.MODEL_AND_MAP,
+        o.OUT,
+        o.option("--copies", "N", "How many copies to place.", int, default=1),
+        *o.MAPS,
+        o.THREADS,
+        o.JSON,
+    ],
 )
 _add_job(
     "complete",
@@ -145,6 +152,7 @@ _add_job(
         o.option("--select", "RESIDUES", "Build only beside these.", str),
         *o.ASSEMBLY,
         *o.SEARCH,
+        o.THREADS,
         o.JSON,
     ],
 )

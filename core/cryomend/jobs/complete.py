@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from cryomend.errors import InputError
+from cryomend.executor.cores import using_cores
 from cryomend.files import PathLike
-from cryomend.jobs.choices import Exclusions, Restraints, Selection, make_settings
+from cryomend.jobs.choices import MAX_THREADS, Exclusions, Restraints, Selection, check_count, make_settings
 from cryomend.jobs.inputs import MapSource, ModelSource, load_inputs
 from cryomend.jobs.job import Job, Sequences
 from cryomend.jobs.outputs import Outputs
@@ -32,6 +33,7 @@ def complete(
     exclude_fragments: Exclusions = (),
     effort: str = "standard",
     seed: int = 0,
+    threads: int | None = None,
     json: PathLike | None = None,
     validate: bool = False,
     progress: Progress | None = None,
@@ -40,6 +42,7 @@ def complete(
 
     Without `sequence`, the model's own sequence records say what is missing. The arguments are those of `refine`.
     """
+    check_count("threads", threads, MAX_THREADS)
     inputs = load_inputs(model, map, resolution, test_map=test_map, half_maps=half_maps, voxel_size=voxel_size)
     if sequence is None and alignment is None and not inputs.model.header.sequences:
         raise InputError(f"{inputs.model.header.name or 'The model'} has no sequence records. Give --sequence FASTA.")
@@ -55,5 +58,6 @@ def complete(
     job = Job(inputs, settings, outputs, progress, sequence, alignment, exclude_fragments)
     job.start_in_place(symmetry)
     job.thread(sequence, alignment)
-    job.build_missing(job.progress.part(0, 0.98))
+    with using_cores(threads):
+        job.build_missing(job.progress.part(0, 0.98))
     return job.finish(validate=validate)

@@ -8,8 +8,9 @@ from dataclasses import replace
 import numpy as np
 
 from cryomend.errors import PlacementError
+from cryomend.executor.cores import using_cores
 from cryomend.files import PathLike
-from cryomend.jobs.choices import check_count
+from cryomend.jobs.choices import MAX_THREADS, check_count
 from cryomend.jobs.diagnosis import check_fit
 from cryomend.jobs.inputs import MapSource, ModelSource, load_inputs
 from cryomend.jobs.job import Job
@@ -34,19 +35,22 @@ def dock(
     test_map: MapSource | None = None,
     half_maps: Sequence[MapSource] | None = None,
     voxel_size: float | None = None,
+    threads: int | None = None,
     json: PathLike | None = None,
     validate: bool = False,
     progress: Progress | None = None,
 ) -> Result:
     """Search the whole map for up to `copies` of a rigid model. Its B column, which may be pLDDT, is left alone."""
     check_count("copies", copies, MAX_COPIES)
+    check_count("threads", threads, MAX_THREADS)
     inputs = load_inputs(model, map, resolution, test_map=test_map, half_maps=half_maps, voxel_size=voxel_size)
     job, start = Job(inputs, Settings(), Outputs(out, json), progress), inputs.model
     job.before = job.scores()
     misfit = check_fit(start, job.density, job.resolution, job.before.cc_mask)
     if misfit and misfit.voxel_size:
         raise PlacementError(misfit.message)
-    poses = dock_model(start, job.density, job.resolution, copies, job.progress.part(0, 0.98))
+    with using_cores(threads):
+        poses = dock_model(start, job.density, job.resolution, copies, job.progress.part(0, 0.98))
 
     chains = list(dict.fromkeys(start.chain.tolist()))
     fresh, placed = unused_chain_names(chains), []

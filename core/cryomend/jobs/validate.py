@@ -9,6 +9,7 @@ from typing import cast, get_args
 
 from cryomend.errors import InputError
 from cryomend.executor import Executor
+from cryomend.executor.cores import using_cores
 from cryomend.files import PathLike, check_output, check_output_folder, make_folder
 from cryomend.jobs.choices import MAX_THREADS, Restraints, check_count, make_settings
 from cryomend.jobs.diagnosis import require_fit
@@ -64,7 +65,7 @@ def validate(
     else:
         from cryomend.validation.assess import assess_model
 
-        with Executor(threads) as executor:
+        with using_cores(threads), Executor(threads) as executor:
             result = assess_model(
                 job.model,
                 job.density,
