@@ -4,7 +4,7 @@ import gemmi
 import numpy as np
 import scipy
 
-from cryomend.compiled import inline, kernel
+from cryomend.compiled import bare_kernel, inline
 from cryomend.maps.density_map import DensityMap
 
 # cctbx's van der Waals radii, where they differ from gemmi's, and its probe and shrink radii.
@@ -19,7 +19,8 @@ _HEAVY_ATOMS_PER_CUBIC_ANGSTROM = 0.058  # a protein of 1.35 g/cm³ and 14 Da a 
 def distance_to_atoms(grid: DensityMap, xyz: np.ndarray, limit: float) -> np.ndarray:
     """Each voxel's distance from the nearest atom, or `limit` where that is further."""
     squared = np.full(grid.values.shape, limit**2, np.float32)
-    _lower_to_squared_distance(squared, grid.voxel.astype(float), xyz - grid.origin, float(limit))
+    scratch = np.empty(grid.values.shape[2], np.float32)
+    _lower_to_squared_distance(squared, grid.voxel.astype(float), xyz - grid.origin, float(limit), scratch)
     return np.sqrt(squared, out=squared)
 
 
@@ -82,9 +83,10 @@ def voxels_within(centre: float, radius: float, spacing: float, size: int) -> ra
     )
 
 
-@kernel
-def _lower_to_squared_distance(squared: np.ndarray, voxel: np.ndarray, xyz: np.ndarray, limit: float) -> None:
-    along_z = np.empty(squared.shape[2], np.float32)
+@bare_kernel
+def _lower_to_squared_distance(
+    squared: np.ndarray, voxel: np.ndarray, xyz: np.ndarray, limit: float, along_z: np.ndarray
+) -> None:
     for atom in range(len(xyz)):
         depths = voxels_within(xyz[atom, 2], limit, voxel[2], squared.shape[2])
         for k in depths:

@@ -13,7 +13,7 @@ import gemmi
 import numpy as np
 from scipy.fft import next_fast_len
 
-from cryomend.compiled import inline, kernel
+from cryomend.compiled import bare_kernel, inline
 from cryomend.maps.density_map import DensityMap
 from cryomend.maps.fourier import FourierBox
 from cryomend.model.model import Model
@@ -57,7 +57,7 @@ class Scatterers:
         """Σ occupancy f(s) exp(-B s²/4) exp(-2πi s·(x - origin)) for each of the box's coefficients."""
         variance, correction = self._widths(b)
         values = np.zeros(self._shape, np.float32)
-        _add_gaussians(values, self._spacing, xyz - self.box.grid.origin, variance, self.weight)
+        _add_gaussians(values, self._spacing, xyz - self.box.grid.origin, variance, self.weight, self._scratch())
         return self.box.transform(values) * correction
 
     def gradient(self, xyz: np.ndarray, b: np.ndarray, coefficients: np.ndarray) -> np.ndarray:
@@ -65,9 +65,13 @@ class Scatterers:
         variance, correction = self._widths(b)
         values = self.box.synthesise(coefficients * correction, self._shape)
         gradient = np.empty((len(xyz), 4))
-        _overlap_gradient(values, self._spacing, xyz - self.box.grid.origin, variance, gradient)
+        _overlap_gradient(values, self._spacing, xyz - self.box.grid.origin, variance, gradient, self._scratch())
         gradient[:, 3] /= 8 * np.pi**2
         return gradient * (self.weight * self._spacing.prod() * self.box.cell.prod())[:, None]
+
+    def _scratch(self) -> np.ndarray:
+        """Room for the three rows of `_profile` along each axis."""
+        return np.empty((3, 3, max(self._shape)), np.float32)
 
     def _widths(self, b: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Variances that the grid can sample, and the factor that takes that blur away again."""
@@ -132,12 +136,11 @@ def _profile(centre: float, variance: float, spacing: float, size: int, rows: np
     return first % size, count
 
 
-@kernel
+@bare_kernel
 def _add_gaussians(
-    values: np.ndarray, spacing: np.ndarray, xyz: np.ndarray, variance: np.ndarray, weight: np.ndarray
+    values: np.ndarray, spacing: np.ndarray, xyz: np.ndarray, variance: np.ndarray, weight: np.ndarray, rows: np.ndarray
 ) -> None:
     nx, ny, nz = values.shape
-    rows = np.empty((3, 3, max(nx, ny, nz)), np.float32)
     for atom in range(len(xyz)):
         x0, x_count = _profile(xyz[atom, 0], variance[atom], spacing[0], nx, rows[0])
         y0, y_count = _profile(xyz[atom, 1], variance[atom], spacing[1], ny, rows[1])
@@ -155,12 +158,16 @@ def _add_gaussians(
                     values[x, y, z0 + k - nz] += along_xy * rows[2, 0, k]
 
 
-@kernel
+@bare_kernel
 def _overlap_gradient(
-    values: np.ndarray, spacing: np.ndarray, xyz: np.ndarray, variance: np.ndarray, gradient: np.ndarray
+    values: np.ndarray,
+    spacing: np.ndarray,
+    xyz: np.ndarray,
+    variance: np.ndarray,
+    gradient: np.ndarray,
+    rows: np.ndarray,
 ) -> None:
     nx, ny, nz = values.shape
-    rows = np.empty((3, 3, max(nx, ny, nz)), np.float32)
     for atom in range(len(xyz)):
         x0, x_count = _profile(xyz[atom, 0], variance[atom], spacing[0], nx, rows[0])
         y0, y_count = _profile(xyz[atom, 1], variance[atom], spacing[1], ny, rows[1])
