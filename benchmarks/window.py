@@ -41,7 +41,7 @@ def launch_and_leave(until: str, preferences: str) -> None:
                 main.commands["job refine"].trigger() if until == REFINED else os._exit(0)
 
         def job_changed() -> None:
-            if not main.jobs.running:
+            if main.jobs.jobs and not main.jobs.running:
                 os._exit(main.jobs.jobs[0].status != "Done")
 
         main.view.drawn_frame.connect(frame_ended)

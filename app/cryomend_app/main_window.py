@@ -59,6 +59,7 @@ class MainWindow(QMainWindow):
         apply_theme(self.theme)
         self.setStyleSheet(style_sheet(self.theme))
         self.setAcceptDrops(True)
+        self._warming = False
         self._close_again = single_shot(self, 100, self.close)
         self._make_services()
         menus.build_menus(self)
@@ -80,7 +81,7 @@ class MainWindow(QMainWindow):
         self.maps = Maps(document, notices, self)
         self.jobs = JobQueue(document, notices, self.preferences, self)
         self.scoring = Scoring(document, notices, self.preferences, self)
-        self.repairs = Repairs(document, notices, self)
+        self.repairs = Repairs(document, notices, self.preferences, self)
         self.computed_maps = ComputedMaps(document, self.maps, notices, self.scoring.worker)
         self.opener = Opener(document, self.maps, notices, self.scoring.worker, self)
         self._dialogs = FileDialogs(self, self.preferences)
@@ -178,9 +179,16 @@ class MainWindow(QMainWindow):
 
     def warm_up(self) -> None:
         """Start the workers while the user is still choosing files or looking."""
+
+        def ended(_: object) -> None:
+            self._warming = False
+            self.repairs.worker.submit(Task(warm_up.for_repairs))
+            self._refresh()
+
+        # Meanwhile the idle triage and the repair worker wait, or on a first run all three would compile the same.
+        self._warming = True
         self.scoring.worker.submit(Task(warm_up.for_scoring))
-        self.repairs.worker.submit(Task(warm_up.for_repairs))
-        self.jobs.worker.submit(Task(warm_up.for_jobs, gives_way=True))
+        self.jobs.worker.submit(Task(warm_up.for_jobs, (self.preferences.threads,), ended, ended, gives_way=True))
 
     def apply_suggestion(self) -> None:
         if (kind := self.repairs.suggestion()) == "refine":
@@ -254,7 +262,7 @@ class MainWindow(QMainWindow):
             self.welcome.list_recent(self.preferences.recent)
             (self.welcome if empty else self.view).setFocus()
         self.setWindowTitle("cryomend" if empty else f"{document.name}{' •' * document.modified} – cryomend")
-        self.scoring.hold(self.jobs.running is not None or self.repairs.active)
+        self.scoring.hold(self._warming or self.jobs.running is not None or self.repairs.active)
         self.commands.refresh()
 
     def createPopupMenu(self) -> QMenu | None:

@@ -8,6 +8,8 @@ import sys
 from multiprocessing.connection import Connection
 from typing import TYPE_CHECKING
 
+from cryomend.cli.main import limit_library_threads
+
 if TYPE_CHECKING:
     from PyQt6.QtGui import QSurfaceFormat
 
@@ -32,8 +34,7 @@ PATIENCE = 60.0
 
 def prepare_process() -> None:
     os.environ["QT_API"] = "pyqt6"
-    for library in ("OMP", "OPENBLAS", "MKL"):  # workers inherit this, and fill the cores with threads of their own
-        os.environ.setdefault(f"{library}_NUM_THREADS", "1")
+    limit_library_threads()  # workers inherit this
     # X11, through XWayland if need be: the embedded view crashes under Wayland in some versions of pyvistaqt.
     if (
         sys.platform == "linux"

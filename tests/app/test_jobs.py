@@ -165,6 +165,14 @@ def test_a_model_that_has_seen_the_test_map_is_not_validated_as_if_it_had_not(us
     assert user.heard("to inspect. No longer cross-validated") and user.document.scores.deep
 
 
+def test_warming_up_ends_and_lets_the_idle_triage_begin(user, files, resolution):
+    user.window.preferences.set("deep", "yes")
+    user.window.warm_up()
+    user.open(files.model, files.map, resolution=resolution)
+    user.wait(lambda: user.document.scores.deep)
+    user.window.preferences.set("deep", "no")
+
+
 def test_many_starts_are_refined_into_the_results(ready, bent, protein):
     user, start = ready, ready.document.model
     user.answer(bent)

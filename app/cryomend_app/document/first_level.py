@@ -6,6 +6,7 @@ import numpy as np
 
 from cryomend.maps.density_map import DensityMap
 from cryomend.model.model import Model
+from cryomend.model.names import HYDROGENS
 from cryomend_app.document.binning import sampled_values
 from cryomend_app.document.open_map import Contents, Role
 
@@ -19,7 +20,7 @@ def first_level(contents: Contents, role: Role, model: Model | None) -> float:
         values = sampled_values(contents.density)
         return 3.5 * float(values[values != 0].std()) if values.any() else 1.0
     if model is not None:
-        level = _level_enclosing(contents.density, model.xyz[model.element != "H"])
+        level = _level_enclosing(contents.density, model.xyz[~np.isin(model.element, HYDROGENS)])
         if level is not None and level > contents.mean + 0.5 * contents.sigma:
             return level
     values = sampled_values(contents.density)

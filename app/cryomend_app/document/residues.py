@@ -9,8 +9,6 @@ import numpy as np
 from cryomend.model.model import Model
 from cryomend.refinement.runs import runs_of
 
-WATERS = ("HOH", "WAT", "DOD")
-
 
 def same_residues(first: Model, second: Model) -> bool:
     return first is second or all(

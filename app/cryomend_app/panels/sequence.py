@@ -22,8 +22,9 @@ from PyQt6.QtGui import (
 from PyQt6.QtWidgets import QToolTip, QWidget
 
 from cryomend.model.model import Model
+from cryomend.model.names import is_water
 from cryomend_app.document.document import Document
-from cryomend_app.document.residues import WATERS, residue_text
+from cryomend_app.document.residues import residue_text
 from cryomend_app.document.settings import Colouring
 from cryomend_app.panels.widgets import tip
 from cryomend_app.scene.colours import Scale, track
@@ -94,7 +95,7 @@ class SequencePanel(QWidget):
             if not self._source or self._source[0].opened_model is not document.state.opened_model:
                 self._first = 0
             self._source = source
-            self._residues = np.flatnonzero(~np.isin(model.residue_name, WATERS)) if model else np.zeros(0, int)
+            self._residues = np.flatnonzero(~is_water(model)) if model else np.zeros(0, int)
             order = sorted(TRACKS, key=lambda name: name not in ("correlation", "error", document.look.colouring))
             self._tracks = {name: found for name in order if model and (found := track(document, model, name))}
             if "movement" in self._tracks and not self._tracks["movement"][0].any():

@@ -6,8 +6,9 @@ import numpy as np
 from scipy import ndimage
 
 from cryomend.maps.density_map import DensityMap
+from cryomend.maps.resample import binned
 from cryomend.model.model import Model
-from cryomend_app.document.binning import binned, for_overview
+from cryomend_app.document.binning import for_overview
 from cryomend_app.document.document import Document
 from cryomend_app.document.open_map import Contents
 from cryomend_app.document.residues import carried

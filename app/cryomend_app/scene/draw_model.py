@@ -8,8 +8,9 @@ import numpy as np
 from scipy.ndimage import binary_dilation
 
 from cryomend.model.model import Model
+from cryomend.model.names import HYDROGENS, is_water
 from cryomend_app.document.document import Document
-from cryomend_app.document.residues import WATERS, carried, movement
+from cryomend_app.document.residues import carried, movement
 from cryomend_app.scene.cartoon import DRAFT_DETAIL, Trace, cartoon_mesh, detail_for
 from cryomend_app.scene.colours import Scale, Swatches, by_element, chain_colours, rgb, track
 from cryomend_app.scene.mesh import LEAN, Mesh
@@ -72,7 +73,7 @@ def draw_model(
         colours = np.where(selected[:, None], rgb(theme.offer), colours)
         key, values = Swatches("Repair", {"New": rgb(theme.offer)[0], "Old": rgb(theme.ghost)[0]}), None
     as_sticks = stage.now("which sticks", _stick_residues, model, in_ribbon, look.drawing, focus, radius, selected)
-    atoms = np.flatnonzero(as_sticks[model.residue_of_atom] & (model.element != "H"))
+    atoms = _heavy_atoms(model, as_sticks)
     bold = (selected | ~in_ribbon)[model.residue_of_atom[atoms]]
     sticks = stage.now("sticks", stick_mesh, model, atoms, np.where(bold, THICK, THIN) if look.close_up else FAR)
     faded = (~selected & look.close_up & selected.any()) * (BYSTANDERS if selected.sum() > 1 else BYSTANDERS / 2)
@@ -159,7 +160,7 @@ def _draw_comparison(stage: Stage, document: Document, theme: Theme, as_sticks: 
             "overlay ribbon", _of_residues, cartoon.mesh, cartoon.model, ~carried(close, other, cartoon.model, False)
         )
         stage.draw(("overlay",), "solid", mesh, plain, colour)
-    atoms = np.flatnonzero(close[other.residue_of_atom] & (other.element != "H"))
+    atoms = _heavy_atoms(other, close)
     stage.draw(("ghost",), "solid", stage.now("ghost", stick_mesh, other, atoms, GHOST), plain, colour)
 
 
@@ -187,7 +188,7 @@ def _stick_residues(
     model: Model, in_ribbon: np.ndarray, drawing: str, centre: np.ndarray | None, radius: float, selected: np.ndarray
 ) -> np.ndarray:
     """Ligands and ions always, and whatever lies near the point of interest."""
-    wanted = ~in_ribbon & ~np.isin(model.residue_name, WATERS)
+    wanted = ~in_ribbon & ~is_water(model)
     if drawing == "sticks":
         wanted = np.ones(model.residue_count, bool)
     elif drawing == "automatic" and centre is not None:
@@ -200,6 +201,11 @@ def _stick_residues(
         order = np.argsort(np.linalg.norm(model.xyz[model.residue_start[:-1]] - middle, axis=1))
         wanted[order[np.cumsum(sizes[order]) > MOST_STICK_ATOMS]] = False
     return wanted
+
+
+def _heavy_atoms(model: Model, residues: np.ndarray) -> np.ndarray:
+    atoms = np.flatnonzero(residues[model.residue_of_atom])
+    return atoms[~np.isin(model.element[atoms], HYDROGENS)]
 
 
 def _mixed(colours: np.ndarray, other: np.ndarray, share: float | np.ndarray) -> np.ndarray:

@@ -12,7 +12,8 @@ from vtkmodules.util.numpy_support import vtk_to_numpy
 from vtkmodules.vtkFiltersCore import vtkFlyingEdges3D
 
 from cryomend.maps.density_map import DensityMap
-from cryomend_app.document.binning import binned, matching_level
+from cryomend.maps.resample import binned
+from cryomend_app.document.binning import matching_level
 from cryomend_app.scene.mesh import Mesh, unit
 
 MOST_TRIANGLES = 700_000

@@ -23,9 +23,11 @@ JOBS = {
         "Place, rebuild and relax the model in the map, and fit its B factors",
         (*_MAPS, *_SEARCH, "alignment", "freeze", "pae", "full_map_pass", "threads", "scheduler", "checkpoints"),
     ),
-    "dock": JobKind("Dock", "Search the whole map for the model, as a rigid body", (*_MAPS, "copies")),
+    "dock": JobKind("Dock", "Search the whole map for the model, as a rigid body", (*_MAPS, "copies", "threads")),
     "fit_b": JobKind("Fit B factors", "Fit B factors, and move nothing", (*_MAPS, "symmetry", "select", "freeze")),
-    "complete": JobKind("Complete", "Build the gaps and ends that the map shows", (*_MAPS, *_SEARCH, "alignment")),
+    "complete": JobKind(
+        "Complete", "Build the gaps and ends that the map shows", (*_MAPS, *_SEARCH, "alignment", "threads")
+    ),
     "register": JobKind(
         "Register test",
         "Rank every register of the selected segment, in both directions",

@@ -29,6 +29,7 @@ class Choices(NamedTuple):
     seed: int
     exclude_fragments: str
     freeze: str
+    threads: int | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -118,6 +119,7 @@ def build_gap(
     progress: Progress, model: Model, target: Target, choices: Choices, first: int, last: int, opened: Model
 ) -> list[Offer]:
     """Where the file gave no sequence, the residues that the chain had when it was `opened` stand in for one."""
+    from cryomend.executor.cores import using_cores
     from cryomend.maps.correlation import residue_correlation
     from cryomend.refinement.complete import complete_model
 
@@ -125,7 +127,8 @@ def build_gap(
     as_opened = tuple(opened.residue_name[is_amino_acid(opened) & (opened.chain == chain)].tolist())
     header = replace(model.header, sequences={chain: model.header.sequences.get(chain, as_opened)})
     settings = replace(_settings(model, target, choices), movable=(index >= first) & (index <= last))
-    built, _ = complete_model(replace(model, header=header), inputs.density, inputs.resolution, settings, progress)
+    with using_cores(choices.threads):
+        built, _ = complete_model(replace(model, header=header), inputs.density, inputs.resolution, settings, progress)
     new = counterparts(model, built) < 0
     if not new.any():
         raise InputError(

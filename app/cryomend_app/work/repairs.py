@@ -15,6 +15,7 @@ from cryomend_app.document.document import Document
 from cryomend_app.document.residues import carried, range_text, residue_text
 from cryomend_app.document.scores import Problem
 from cryomend_app.notices import Notices
+from cryomend_app.preferences import Preferences
 from cryomend_app.work import repair_tasks
 from cryomend_app.work.server import Failure
 from cryomend_app.work.target import Target
@@ -47,13 +48,13 @@ class Repairs(QObject):
     changed = pyqtSignal()
     pull_lost = pyqtSignal()
 
-    def __init__(self, document: Document, notices: Notices, parent: QObject) -> None:
+    def __init__(self, document: Document, notices: Notices, preferences: Preferences, parent: QObject) -> None:
         super().__init__(parent)
         self.worker = Worker(self, patience=4.0)
         self.title = ""
         self.offers: list[repair_tasks.Offer] = []
         self.index = OLD
-        self._document, self._notices = document, notices
+        self._document, self._notices, self._preferences = document, notices, preferences
         self._base: Model | None = None
         """The model that the offers or the pull started from."""
         self._asked: tuple | None = None
@@ -198,11 +199,8 @@ class Repairs(QObject):
 
     def _subject(self, target: Target) -> tuple[Model | None, Target, repair_tasks.Choices]:
         options = self._document.options
-        return (
-            self._document.model,
-            target,
-            repair_tasks.Choices(options.effort, options.seed, options.exclude_fragments, options.freeze),
-        )
+        choices = options.effort, options.seed, options.exclude_fragments, options.freeze, self._preferences.threads
+        return self._document.model, target, repair_tasks.Choices(*choices)
 
     def _stretch(self, repair: Repair) -> tuple[int, int]:
         document, model = self._document, self._document.model

@@ -1,8 +1,4 @@
-"""What the workers do while the user is still choosing files.
-
-On a first run the repair worker compiles the search while the job worker compiles what a refinement needs before it,
-and each then finds the other's kernels in the cache.
-"""
+"""What the workers do while the user is still choosing files."""
 
 from __future__ import annotations
 
@@ -22,10 +18,13 @@ def for_repairs(_: Progress) -> None:
     compile_search()
 
 
-def for_jobs(progress: Progress) -> None:
+def for_jobs(progress: Progress, threads: int | None) -> None:
+    """On a first run, a small refinement compiles every kernel, in the order that the user's own would."""
     from cryomend.compiled import awaits_caching
     from cryomend.energy import minimise
 
     refine, demo = cryomend.refine, cryomend.demo_files()  # which imports the engine
     if awaits_caching(minimise.__name__):
-        refine(demo.model, demo.map, demo.resolution, select="A:13-23", effort="quick", threads=1, progress=progress)
+        refine(
+            demo.model, demo.map, demo.resolution, select="A:13-23", effort="quick", threads=threads, progress=progress
+        )
