@@ -17,7 +17,7 @@ from cryomend.model.model import Header, Model, concatenate, rename_chains
 
 
 def refine(model, density, **options):
-    return cryomend.refine(model, density, 3.5, effort="quick", **options)
+    return cryomend.refine(model, density, 3.5, **{"effort": "quick"} | options)
 
 
 def alpha(model):

@@ -75,8 +75,11 @@ class BFit:
     def structure_factors(self, b: np.ndarray) -> np.ndarray:
         return self.atoms.structure_factors(self.xyz, b[self.source])
 
-    def relative_b(self, progress: Progress) -> np.ndarray:
-        """B factors about a fixed median. The restraint acts on their ratio to what burial alone would predict."""
+    def relative_b(self, progress: Progress, precision: float = _CONVERGED_RMS_STEP) -> np.ndarray:
+        """B factors about a fixed median, to an RMS step of `precision` Å².
+
+        The restraint acts on their ratio to what burial alone would predict.
+        """
         trend = np.exp(-_FALL_IN_LOG_B_WITH_BURIAL * burial(self.xyz)[: self.model.atom_count])
         trend /= np.median(trend)
         untrend = sparse.diags_array(1 / trend)
@@ -92,7 +95,7 @@ class BFit:
             moved = b + np.clip(step, -0.5 * b, b)
             moved = np.clip(moved + _WORKING_MEDIAN - np.median(moved), LOWEST_B, HIGHEST_B)
             change, b = np.sqrt(np.mean((moved - b) ** 2)), moved
-            if change < _CONVERGED_RMS_STEP:
+            if change < precision:
                 break
         return b
 

@@ -86,8 +86,10 @@ class Run:
         self._show(stage, progress)
 
     def fit_b_levels(self, progress: Progress) -> None:
-        b = BFit(self.molecule.model, self.density, self.resolution, self.settings.operators).relative_b(progress)
-        level = USUAL_LEVEL + (b - np.median(b)) / b_per_level(self.resolution)
+        fit = BFit(self.molecule.model, self.density, self.resolution, self.settings.operators)
+        step = b_per_level(self.resolution)
+        b = fit.relative_b(progress, step / 4)  # rounding to a level loses as much
+        level = USUAL_LEVEL + (b - np.median(b)) / step
         self.molecule = replace(self.molecule, level=np.clip(np.rint(level), 0, LEVELS - 1).astype(np.uint8))
 
     def unsupported(self, residue_count: int) -> np.ndarray:

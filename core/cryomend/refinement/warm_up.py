@@ -5,7 +5,6 @@ import sys
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from importlib import import_module
 from itertools import product
 
 import numpy as np
@@ -52,7 +51,6 @@ def _load_tables(excluded_entries: frozenset[str]) -> None:
     side_chain_shapes()
     for direction, variant in product((FORWARD, BACKWARD), range(VARIANTS)):
         growth_steps(direction, variant)
-    import_module("scipy.optimize")
 
 
 def compile_search() -> None:
