@@ -189,6 +189,7 @@ def test_a_killed_job_resumes_to_the_same_model(tmp_path, files):
 
     resumed = refine(files.model, files.map, checkpoints=checkpoints)
     assert {path: path.stat().st_mtime_ns for path in saved} == saved
+    assert any("checkpoints" in note for note in resumed.notes)
     np.testing.assert_array_equal(resumed.model.xyz, refine(files.model, files.map).model.xyz)
     refine(files.model, files.map, out=out)
     assert out.exists() and not checkpoints.exists()

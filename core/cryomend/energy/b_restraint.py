@@ -2,8 +2,9 @@
 
 import numpy as np
 from scipy import sparse
-from scipy.spatial import cKDTree
+from scipy.spatial import KDTree
 
+# In Å: the paper's reach, and the least distance that the weight divides by.
 REACH = 5.0
 _NEAREST = 1.0
 # Atoms that only touch differ more than atoms of neighbouring residues. Chosen with the weight of the B fit.
@@ -15,7 +16,7 @@ class BRestraint:
 
     def __init__(self, xyz: np.ndarray, residue: np.ndarray) -> None:
         self.size = len(xyz)
-        pairs = cKDTree(xyz).query_pairs(REACH, output_type="ndarray")
+        pairs = KDTree(xyz).query_pairs(REACH, output_type="ndarray")
         self.first, self.second = np.ascontiguousarray(pairs[np.argsort(pairs[:, 0], kind="stable")].T)
         self._row_start = np.searchsorted(self.first, np.arange(self.size + 1))
         self.weight = 1 / np.maximum(np.linalg.norm(xyz[self.first] - xyz[self.second], axis=1), _NEAREST)

@@ -16,6 +16,7 @@ from cryomend.energy.vectors import Vector
 
 # The grid holds spline coefficients, which are sharper than the values by about this many levels of B.
 _SPLINE_SHARPENING = 3
+# In Å: within this of another atom, a new one pays for its bulk as well as for its density.
 _BULK_RADIUS = 2.4
 _DEGREE = 7
 _TO_POLYNOMIAL = np.linalg.pinv(np.vander(profile_points(), _DEGREE) * (1 - profile_points()[:, None]))

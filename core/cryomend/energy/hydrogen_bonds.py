@@ -7,6 +7,7 @@ import numpy as np
 from cryomend.compiled import inline, routine
 from cryomend.energy.vectors import at, blend, dot, minus, push, scaled
 
+# N···O in Å: where a bond begins to count, and its usual length in proteins.
 LONGEST, _IDEAL = 4.0, 2.9
 # Cosines between N-H and N···O, and between C=O and O···N, at which a bond is nothing and at which it is whole.
 _DONOR_RANGE, _ACCEPTOR_RANGE = (0.5, 1.0), (0.0, 0.8)

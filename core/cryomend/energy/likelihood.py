@@ -23,10 +23,14 @@ from cryomend.maps.scaling import ScaledMap
 LEVELS, USUAL_LEVEL = 16, 4
 """An atom's B is one of these levels. Each step dims it by exp(-LEVEL_STEP) at the resolution limit."""
 LEVEL_STEP = 0.25
+# The levels at which M is stored. The others are blends of these.
 _SLICE_LEVELS = np.array([0, 4, 9, 14])
 _SAMPLES_PER_RESOLUTION = 3.0
+# K's reach, and a limit in Å. The cost of the energy grows as its cube.
 _REACH_IN_RESOLUTIONS, _LONGEST_REACH = 1.45, 7.5
+# In Å round the atoms.
 _ROOM_TO_MOVE = 7.0
+# A share of each shell's power, so that a map without noise does not outweigh all geometry.
 _LEAST_NOISE = 0.05
 _MOST_OVERWEIGHT = 2.5
 # They keep the kernel's spectrum positive at low frequency, and near zero beyond the limit.

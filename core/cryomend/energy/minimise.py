@@ -5,12 +5,27 @@ from typing import NamedTuple
 import numpy as np
 
 from cryomend.compiled import bare_kernel, routine
+from cryomend.energy.active import (
+    ANGLES,
+    IN_WELLS,
+    LENGTHS,
+    MOVED,
+    RAMACHANDRAN,
+    RIDING,
+    SPRINGS,
+    TORSIONS,
+    Active,
+    activate,
+    choose_wells,
+    new_active,
+    rows_of,
+)
 from cryomend.energy.covalent import angle_energy, length_energy, torsion_energy
 from cryomend.energy.density import density_energy
 from cryomend.energy.hydrogen_bonds import hydrogen_bond_energy
 from cryomend.energy.lbfgs import Descent, begin_step, end_step, new_descent, pace, restart
 from cryomend.energy.likelihood import DensityScore
-from cryomend.energy.neighbours import FIXED, MIRRORED, MOVING, SKIN, Pairs, find_pairs, new_pairs
+from cryomend.energy.neighbours import SKIN, Pairs, find_pairs, new_pairs
 from cryomend.energy.ramachandran import ramachandran_term
 from cryomend.energy.sterics import pass_hydrogen_forces, place_hydrogens, steric_energy
 from cryomend.energy.stiffness import (
@@ -24,18 +39,15 @@ from cryomend.energy.stiffness import (
     new_stiffness,
     solve,
 )
-from cryomend.energy.system import Mates, Residues, Restraints, System
+from cryomend.energy.system import Mates, Restraints, System
 from cryomend.energy.tethers import position_energy, spring_energy
 from cryomend.energy.vectors import at, dot, put, squared_distance
-from cryomend.energy.wells import WELLS, TorsionLibrary, choose_peptide, choose_rotamer
-from cryomend.library.amino_acids import PROLINE
-from cryomend.library.ramachandran import CIS_PROLINE
+from cryomend.energy.wells import TorsionLibrary
 
-_LONGEST_STEP = 0.8
-_STEPS_PER_MATRIX = 6
-# In kT/Å² at the bonds' true stiffness. These gave the fastest descent of whole chains and of spliced windows.
+# These gave the fastest descent of whole chains and of spliced windows, in a simulated and an experimental map.
+_LONGEST_STEP, _STEPS_PER_MATRIX = 0.8, 6
 _SOFTEST, _SIDEWAYS = 12.0, 100.0
-_LENGTHS, _ANGLES, _TORSIONS, _SPRINGS, _HYDROGENS, _WELLS, _RAMACHANDRAN, _MOVING = range(8)
+"""The preconditioner's, in kT/Å², where bonds have their true stiffness."""
 
 
 class Weights(NamedTuple):
@@ -66,20 +78,6 @@ class Fields(NamedTuple):
     springs: Restraints
 
 
-class Active(NamedTuple):
-    """The rows of each term that touch a moving atom."""
-
-    moving: np.ndarray
-    """The mask of residues that the rest was listed for."""
-    rows: np.ndarray
-    counts: np.ndarray
-    state: np.ndarray
-    share: np.ndarray
-    """½ for a mirrored atom, since its pairs are also met from the other side."""
-    well_table: np.ndarray
-    ramachandran: np.ndarray
-
-
 class Workspace(NamedTuple):
     active: Active
     pairs: Pairs
@@ -92,20 +90,14 @@ class Workspace(NamedTuple):
 def new_workspace(system: System, fields: Fields) -> Workspace:
     atoms, residues = len(system.atoms.role), len(system.residues.kind)
     with_hydrogens = len(system.atoms.polarity)
-    terms = (system.lengths, system.angles, system.torsions, fields.springs)
-    most = max(with_hydrogens, WELLS * residues, *(len(term.atoms) for term in terms))
-    active = Active(
-        np.zeros(residues, bool),
-        np.zeros((8, most), np.uint32),
-        np.zeros(8, np.int64),
-        np.zeros(atoms, np.uint8),
-        np.ones(with_hydrogens),
-        np.zeros((WELLS * residues, 4)),
-        system.residues.ramachandran.copy(),
-    )
     pairs = new_pairs(atoms, residues, max(fields.score.reach, 6.0))
     return Workspace(
-        active, pairs, new_descent(3 * atoms), np.zeros((with_hydrogens, 3)), np.zeros((atoms, 3)), new_stiffness(atoms)
+        new_active(system, fields.springs),
+        pairs,
+        new_descent(3 * atoms),
+        np.zeros((with_hydrogens, 3)),
+        np.zeros((atoms, 3)),
+        new_stiffness(atoms),
     )
 
 
@@ -118,90 +110,15 @@ def place_mates(mates: Mates, xyz: np.ndarray) -> None:
 
 
 @routine
-def _touching(atoms: np.ndarray, state: np.ndarray, wanted: int, rows: np.ndarray) -> int:
-    count = 0
-    for row in range(len(atoms)):
-        touched = 0
-        for column in range(atoms.shape[1]):
-            touched |= state[atoms[row, column]]
-        rows[count] = row
-        count += (touched & wanted) > 0
-    return count
-
-
-@routine
-def _choose_wells(
-    residues: Residues, library: TorsionLibrary, moving: np.ndarray, xyz: np.ndarray, active: Active
-) -> float:
-    """List the wells and Ramachandran rows of the moving residues, and return the energy of being in those wells."""
-    total, wells, backbones, table = 0.0, 0, 0, active.well_table
-    last = len(moving) - 1
-    for residue in range(last + 1):
-        kind, joined = residues.kind[residue], residues.joined[residue]
-        follows = residue > 0 and residues.joined[residue - 1] and moving[residue - 1]
-        if moving[residue] and kind >= 0:
-            total += choose_rotamer(library, kind, residues.backbone, residue, residues.well_atoms, table, xyz)
-            for k in range(library.chi_count[kind]):
-                active.rows[_WELLS, wells] = WELLS * residue + k
-                wells += 1
-        bond_moves = joined and (moving[residue] or moving[residue + 1])
-        if bond_moves:
-            energy = choose_peptide(residues.cis_energy, residue, residues.well_atoms, table, xyz)
-            total += energy
-            after, cis_proline = (
-                residues.ramachandran[residue + 1],
-                energy > 0 and residues.kind[residue + 1] == PROLINE,
-            )
-            active.ramachandran[residue + 1] = CIS_PROLINE if cis_proline and after >= 0 else after
-            active.rows[_WELLS, wells] = WELLS * residue + 4
-            wells += 1
-        if residues.ramachandran[residue] >= 0 and (bond_moves or follows):
-            active.rows[_RAMACHANDRAN, backbones] = residue
-            backbones += 1
-    active.counts[_WELLS], active.counts[_RAMACHANDRAN] = wells, backbones
-    return total
-
-
-@routine
-def _activate(system: System, springs: Restraints, moving: np.ndarray, active: Active) -> None:
-    listed, rows, counts, state, share, _, _ = active
-    start, mates, parents = system.atoms.residue_start, system.mates, system.atoms.hydrogen_parents
-    changed = False
-    for residue in range(len(moving)):
-        changed |= moving[residue] != listed[residue]
-        listed[residue] = moving[residue]
-    if not changed:
-        return
-    count = 0
-    for residue in range(len(moving)):
-        for atom in range(start[residue], start[residue + 1]):
-            state[atom], share[atom] = MOVING if moving[residue] else FIXED, 1.0
-            rows[_MOVING, count] = atom
-            count += moving[residue]
-    for row in range(len(mates.atom)):
-        if state[mates.source[row]] == MOVING:
-            state[mates.atom[row]], share[mates.atom[row]] = MIRRORED, 0.5
-    for row in range(len(parents)):
-        share[len(state) + row] = share[parents[row, 0]]
-    counts[_MOVING] = count
-    counts[_LENGTHS] = _touching(system.lengths.atoms, state, MOVING, rows[_LENGTHS])
-    counts[_ANGLES] = _touching(system.angles.atoms, state, MOVING, rows[_ANGLES])
-    counts[_TORSIONS] = _touching(system.torsions.atoms, state, MOVING, rows[_TORSIONS])
-    counts[_SPRINGS] = _touching(springs.atoms, state, MOVING, rows[_SPRINGS])
-    counts[_HYDROGENS] = _touching(parents, state, MOVING | MIRRORED, rows[_HYDROGENS])
-
-
-@routine
 def _stiffen(
     system: System, anchors: np.ndarray, weights: Weights, active: Active, xyz: np.ndarray, matrix: Stiffness
 ) -> None:
-    rows, counts = active.rows, active.counts
-    moved, bonds = rows[_MOVING][: counts[_MOVING]], rows[_LENGTHS][: counts[_LENGTHS]]
+    moved, bonds = rows_of(active, MOVED), rows_of(active, LENGTHS)
     terms = (
         (system.lengths.atoms, system.lengths.table[:, 1], bonds, weights.lengths),
-        (system.angles.atoms, system.angles.table[:, 1], rows[_ANGLES][: counts[_ANGLES]], weights.angles),
-        (system.torsions.atoms, system.torsions.table[:, 2], rows[_TORSIONS][: counts[_TORSIONS]], weights.torsions),
-        (system.residues.well_atoms, active.well_table[:, 2], rows[_WELLS][: counts[_WELLS]], weights.wells),
+        (system.angles.atoms, system.angles.table[:, 1], rows_of(active, ANGLES), weights.angles),
+        (system.torsions.atoms, system.torsions.table[:, 2], rows_of(active, TORSIONS), weights.torsions),
+        (system.residues.well_atoms, active.well_table[:, 2], rows_of(active, IN_WELLS), weights.wells),
     )
     choose_atoms(matrix, moved)
     for atoms, _, some, _ in terms:
@@ -232,9 +149,9 @@ def minimise(
     """
     active, pairs, descent, gradient, listed_at, stiffness = work
     atoms, residues, lengths, angles, torsions, mates = system
-    _activate(system, fields.springs, moving, active)
-    rows, counts, share = active.rows, active.counts, active.share
-    moved, riding = rows[_MOVING][: counts[_MOVING]], rows[_HYDROGENS][: counts[_HYDROGENS] * weights.hydrogens]
+    activate(system, fields.springs, moving, active)
+    share = active.share
+    moved, riding = rows_of(active, MOVED), rows_of(active, RIDING)[: len(xyz) * weights.hydrogens]
     restart(descent, 3 * len(moved), 1e-3)
     for n in range(len(moved)):
         for axis in range(3):
@@ -244,7 +161,7 @@ def minimise(
         place_mates(mates, xyz)
         place_hydrogens(atoms.hydrogen_parents, atoms.hydrogen_offsets, riding, xyz)
         if step == 0 or step >= steps:
-            wells = weights.wells * _choose_wells(residues, library, moving, xyz, active)
+            wells = weights.wells * choose_wells(residues, library, moving, xyz, active)
         if stale:
             find_pairs(atoms, moved, active.state, fields.score.reach, weights.hydrogens, xyz, pairs)
             for atom in moved:
@@ -266,19 +183,24 @@ def minimise(
             xyz,
             gradient,
         )
-        some = rows[_LENGTHS][: counts[_LENGTHS]]
-        total += length_energy(lengths.atoms, lengths.table, some, weights.lengths, xyz, gradient)
-        some = rows[_ANGLES][: counts[_ANGLES]]
-        total += angle_energy(angles.atoms, angles.table, some, weights.angles, xyz, gradient)
-        some = rows[_TORSIONS][: counts[_TORSIONS]]
-        total += torsion_energy(torsions.atoms, torsions.table, some, weights.torsions, xyz, gradient)
-        some = rows[_WELLS][: counts[_WELLS]]
-        total += torsion_energy(residues.well_atoms, active.well_table, some, weights.wells, xyz, gradient)
-        some = rows[_RAMACHANDRAN][: counts[_RAMACHANDRAN]]
-        total += ramachandran_term(
-            residues.backbone, active.ramachandran, library.ramachandran, some, weights.ramachandran, xyz, gradient
+        total += length_energy(lengths.atoms, lengths.table, rows_of(active, LENGTHS), weights.lengths, xyz, gradient)
+        total += angle_energy(angles.atoms, angles.table, rows_of(active, ANGLES), weights.angles, xyz, gradient)
+        total += torsion_energy(
+            torsions.atoms, torsions.table, rows_of(active, TORSIONS), weights.torsions, xyz, gradient
         )
-        some = rows[_SPRINGS][: counts[_SPRINGS] if weights.springs else 0]
+        total += torsion_energy(
+            residues.well_atoms, active.well_table, rows_of(active, IN_WELLS), weights.wells, xyz, gradient
+        )
+        total += ramachandran_term(
+            residues.backbone,
+            active.ramachandran,
+            library.ramachandran,
+            rows_of(active, RAMACHANDRAN),
+            weights.ramachandran,
+            xyz,
+            gradient,
+        )
+        some = rows_of(active, SPRINGS)[: len(fields.springs.atoms) if weights.springs else 0]
         total += spring_energy(fields.springs.atoms, fields.springs.table, some, weights.springs, xyz, gradient)
         bonds = pairs.hydrogen_bond[: pairs.counts[1]]
         total += hydrogen_bond_energy(bonds, atoms.carbonyl, share, weights.hydrogen_bonds, xyz, gradient)
@@ -296,6 +218,7 @@ def minimise(
             solve(stiffness, len(moved), descent.direction)
             end_step(descent, 1.0, _LONGEST_STEP)
         step = steps if pace(descent) < tolerance * len(moved) else step + 1
+        # The last evaluation is the one reported, so its lists must be fresher.
         point, slack = (descent.point, SKIN) if step < steps else (descent.best, 0.25 * SKIN)
         stale = False
         for n in range(len(moved)):

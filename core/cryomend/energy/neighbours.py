@@ -13,6 +13,7 @@ from cryomend.energy.vectors import Vector, at, put, signed, squared_distance, u
 
 FIXED, MOVING, MIRRORED = range(3)
 """An atom's state. A mirrored atom is the symmetry copy of a moving one."""
+# In Å: the margin of the lists, and an upper bound on contact distances without and with hydrogens.
 SKIN = 0.9
 _LONGEST_CONTACT = (4.0, 4.7)
 # Atoms four bonds apart come nearer than the radii that stand in for their hydrogens.

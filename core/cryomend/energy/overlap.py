@@ -9,6 +9,7 @@ from cryomend.compiled import bare_kernel, inline
 
 KERNEL_BINS = 48
 """K is tabulated as a quadratic in each of these bins of r²."""
+# A plain table of this many bins serves for drawing K on a grid.
 PROFILE_BINS = 512
 _TERMS = 5
 

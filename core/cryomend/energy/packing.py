@@ -19,7 +19,9 @@ from cryomend.library.geometry import place_atom
 from cryomend.library.side_chains import SideChainGeometry
 
 _BETA = 4
+# Rotamers scored for a residue, and the best of them whose χ are then adjusted.
 _TRIED, _ADJUSTED = 30, 3
+# In Å: no two heavy atoms repel each other from further.
 _CONTACT_REACH = 4.0
 
 

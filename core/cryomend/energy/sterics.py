@@ -9,6 +9,7 @@ from cryomend.energy.vectors import at, blend, cross, dot, minus, push, put
 from cryomend.topology.topology import ACCEPTOR, DONOR, METAL
 
 POLAR_HYDROGEN = 8
+# In Å: a short hydrogen bond between heavy atoms, and a short bond to a metal.
 _HYDROGEN_BOND, _METAL_CONTACT = 2.7, 2.0
 _ALLOWED_OVERLAP_IN_HYDROGEN_BOND = 0.75
 # Past this overlap the force stops growing, so that a tangle cannot tear bonds.

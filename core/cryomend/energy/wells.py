@@ -18,9 +18,11 @@ WELLS = 5
 """Rows of the well table for each residue: four χ, then the ω that follows."""
 RAREST = 5.0
 """Rotamers this many kT above the likeliest are not used: MolProbity calls most of them outliers."""
+# The library's sparse bins have spreads too narrow to be trusted.
 _LEAST_SIGMA = math.radians(8)
 # The library cuts the last χ of a flat group into narrow bins, which are not wells.
 _LEAST_FLAT_SIGMA, _FLAT_ENDED = math.radians(18), "DEFHNQWY"
+# The spread of ω in high-resolution structures.
 _OMEGA_SIGMA = math.radians(6)
 CIS_PROLINE_ENERGY, CIS_ENERGY = 3.0, 8.0
 """-ln of the shares of cis bonds in the PDB: 5% before proline and 0.03% elsewhere."""

@@ -22,6 +22,7 @@ from cryomend.errors import CryomendError, InputError
 from cryomend.executor.packing import pack, unpack
 
 _CONNECT_SECONDS, _RECOUNT_SECONDS = 10, 2.0
+# In bytes.
 _WORTH_SHARING = 1 << 16
 _stops: weakref.WeakValueDictionary[str, threading.Event] = weakref.WeakValueDictionary()
 """On a worker: the stop event of each task that is running."""

@@ -176,7 +176,7 @@ def _sources_by_label(model: Model, earlier: Model) -> np.ndarray:
 def _sources_by_position(model: Model, earlier: Model) -> np.ndarray:
     """Threading changes names and numbers, but leaves each residue's Cα, or else its first atom, where it was."""
     alpha = model.atoms_named("CA")
-    distance, atom = scipy.spatial.cKDTree(earlier.xyz).query(
+    distance, atom = scipy.spatial.KDTree(earlier.xyz).query(
         model.xyz[np.where(alpha >= 0, alpha, model.residue_start[:-1])]
     )
     return np.where(distance < 0.5, earlier.residue_of_atom[atom], -1)

@@ -31,7 +31,9 @@ from cryomend.refinement.settings import Outcome
 from cryomend.refinement.warm_up import warming_up
 from cryomend.symmetry.description import parse_symmetry
 
+# In Å round the model.
 _FULL_MAP_MARGIN = 20.0
+# In characters. A longer list of residues is given as a count.
 _LONGEST_LIST = 200
 
 
@@ -105,6 +107,8 @@ def refine(
         outcome = _refine(job, executor, job.progress.part(0.2, 0.8 if full_map_pass else 0.98))
         if full_map_pass:
             outcome = _refine_against_full_map(job, executor, job.progress.part(0.8, 0.98))
+        if executor.resumed:
+            job.notes.append("Part of the work was taken from the checkpoints of an earlier run.")
         _note_unsupported(job, outcome.unsupported)
         result = job.finish(
             ensemble=outcome.ensemble, unsupported=outcome.unsupported, validate=validate, executor=executor

@@ -108,14 +108,21 @@ class Model:
     def keep_residues(self, keep: np.ndarray) -> Model:
         return self.keep_atoms(keep[self.residue_of_atom])
 
+    def atoms_of(self, residues: np.ndarray) -> np.ndarray:
+        """The indices of the atoms of the residues with these indices, in this order."""
+        return ranges(self.residue_start[:-1][residues], self.residue_start[1:][residues])
+
     def take_residues(self, residues: np.ndarray) -> Model:
         """The residues with these indices, in this order."""
-        sizes = np.diff(self.residue_start)[residues]
-        start = np.append(0, np.cumsum(sizes))
-        atoms = np.arange(start[-1]) + np.repeat(self.residue_start[residues] - start[:-1], sizes)
+        start, atoms = np.append(0, np.cumsum(np.diff(self.residue_start)[residues])), self.atoms_of(residues)
         fields = {name: getattr(self, name)[atoms] for name in ATOM_FIELDS}
         fields |= {name: getattr(self, name)[residues] for name in RESIDUE_FIELDS}
         return replace(self, residue_start=start, **fields)
+
+
+def ranges(first: np.ndarray, end: np.ndarray) -> np.ndarray:
+    """The numbers from each of `first` up to its `end`, in one array."""
+    return np.repeat(end - np.cumsum(end - first), end - first) + np.arange((end - first).sum())
 
 
 def concatenate(models: Sequence[Model]) -> Model:

@@ -14,6 +14,7 @@ from cryomend.energy.spline import Grid, read_cubic
 from cryomend.energy.vectors import at, blend, cross, dot, minus, push, put, scaled
 from cryomend.maps.density_map import DensityMap
 
+# In Å; and the gain in fit, for each step, under which a climb ends.
 _LONGEST_STEP = 1.0
 _CONVERGED = 2e-5
 

@@ -17,7 +17,9 @@ from cryomend.placement.prediction import plddt_of
 from cryomend.placement.search import BEYOND_DOUBT, CONVINCING, polish, search_everywhere
 from cryomend.progress import Progress
 
+# Residues in a domain that is searched with, and how many such domains are tried.
 _LARGEST_PROBE, _PROBES = 260, 3
+# Shares of the best fit: of a pose that is as good, and of a further copy that needs no new search.
 _EQUAL_FIT = 0.95
 _LIKE_FIRST_COPY = 0.75
 

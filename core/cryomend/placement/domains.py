@@ -9,13 +9,16 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 from scipy.sparse.linalg import eigsh
-from scipy.spatial import cKDTree
+from scipy.spatial import KDTree
 
 from cryomend.placement.prediction import AlignedError
 
+# Residues in a domain.
 SMALLEST = 12
+# In Å between the residues that the graph links.
 _CONTACT = 10.0
 _CHAIN_WEIGHT = 4.0
+# A predicted aligned error, in Å.
 _TRUSTED_ERROR = 5.0
 
 
@@ -28,7 +31,7 @@ class Domain:
     @staticmethod
     def of(residues: np.ndarray, centres: np.ndarray, pae: AlignedError | None = None) -> Domain:
         """The root over `residues`, given every residue's position. Contacts that the PAE doubts count for little."""
-        a, b = cKDTree(centres[residues]).query_pairs(_CONTACT, output_type="ndarray").T
+        a, b = KDTree(centres[residues]).query_pairs(_CONTACT, output_type="ndarray").T
         weight = np.ones(len(a))
         if pae is not None:
             weight /= 1 + (pae.between(residues[a], residues[b]) / _TRUSTED_ERROR) ** 4

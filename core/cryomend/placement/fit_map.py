@@ -12,12 +12,16 @@ from cryomend.maps.density_map import DensityMap
 from cryomend.maps.fourier import FourierBox
 from cryomend.maps.masks import distance_to_atoms
 
+# In Å. Finer detail says more about a start's errors than about its place.
 _FINEST = 3.5
 _SAMPLES_PER_LIMIT = 2.6
+# Along an edge. A larger map is filtered more coarsely, which bounds time and memory.
 _MOST_SAMPLES = 360
+# In Å: the scale on which contrast is evened out.
 _LOCAL_SIGMA = 6.0
 _QUIET = 0.25
 """Contrast is evened out only down to this share of its typical variance, so that solvent stays faint."""
+# In Å round the atoms already placed.
 _TAKEN_RADIUS, _TAKEN_EDGE = 2.0, 1.5
 # Standard deviations in Å of the blur that stands for a model's errors, and of the local mean that is taken away.
 # Fitted on comparative models at 3.3-6 Å.

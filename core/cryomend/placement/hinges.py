@@ -24,8 +24,11 @@ SUPPORTED = 0.5
 """The support above which a residue is taken to be in its own density."""
 RISE = 3.0
 """How far, in Å, each residue of a linker can carry the chain."""
+# Shares of the model's good fit.
 _LOST_SHARE, _WELL_PLACED = 0.45, 0.7
+# In Å: from a Cα to its furthest atom, and of the near and the far search.
 _RESIDUE_REACH, _NEAR_REACH, _FAR_REACH = 8.0, 9.0, 45.0
+# Residues. Fewer fit too many places by chance.
 _SMALLEST_NEAR, _SMALLEST_FAR = 20, 45
 # z-scores. A pose within a few Å is chosen among few, so it needs less than `CONVINCING`.
 _LOST, _CONVINCING_NEARBY, _CONVINCING_SWING, _LEAST_GAIN = 4.0, 6.0, 7.0, 2.0
@@ -33,6 +36,7 @@ _LOST, _CONVINCING_NEARBY, _CONVINCING_SWING, _LEAST_GAIN = 4.0, 6.0, 7.0, 2.0
 _LEAST_SHARE = (7.0, 9.0, 12.0), (0.58, 0.42, 0.25)
 # For each Å, in units of one well-fitted residue: enough to choose among a symmetric map's copies.
 _COST_OF_TEAR, _COST_OF_DISTANCE = 0.8, 0.2
+# In Å.
 _WORTH_A_NOTE = 3.0
 _MOST_CHAINS_SOUGHT = 2
 

@@ -5,14 +5,16 @@ from __future__ import annotations
 import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
-from scipy.spatial import cKDTree
+from scipy.spatial import KDTree
 
 from cryomend.maps.density_map import DensityMap
 from cryomend.placement.bodies import each_moved, moved, poses_about, superposition
 from cryomend.placement.fit_map import values_at
 from cryomend.placement.start import Start
 
+# In Å: atoms this near are one molecule, and a ligand follows the residues this near.
 _BOND, _POCKET = 1.9, 6.0
+# A value of the fine map.
 _IN_DENSITY = 0.4
 
 
@@ -23,10 +25,10 @@ def with_ligands(start: Start, density: DensityMap, poses: np.ndarray) -> np.nda
     host, guest = np.flatnonzero(start.polymer[residue]), np.flatnonzero(~start.polymer[residue])
     if not len(host) or not len(guest):
         return poses
-    a, b = residue[guest[cKDTree(model.xyz[guest]).query_pairs(_BOND, output_type="ndarray")]].T
+    a, b = residue[guest[KDTree(model.xyz[guest]).query_pairs(_BOND, output_type="ndarray")]].T
     molecule = connected_components(sparse.csr_array((np.ones(len(a)), (a, b)), (len(poses),) * 2), directed=False)[1]
     guest = guest[np.argsort(molecule[residue[guest]], kind="stable")]
-    tree, before = cKDTree(model.xyz[host]), model.xyz[host]
+    tree, before = KDTree(model.xyz[host]), model.xyz[host]
     after = each_moved(before, poses[residue[host]])
     poses = poses.copy()
     for atoms in np.split(guest, np.flatnonzero(np.diff(molecule[residue[guest]])) + 1):

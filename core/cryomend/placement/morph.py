@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 import numpy as np
-from scipy.spatial import cKDTree
+from scipy.spatial import KDTree
 
 from cryomend.library.geometry import placed_atoms
 from cryomend.library.side_chains import side_chain_geometry
@@ -20,12 +20,15 @@ from cryomend.progress import Progress
 
 _NETWORK_ATOMS = ("CA", "O", "CB")
 _PEPTIDE_ATOMS = ("CA", 0), ("C", 0), ("N", 1), ("CA", 1)
+# In Å. A model of Cα alone needs longer springs to be rigid.
 _NETWORK_REACH, _TRACE_REACH = 7.0, 11.0
 # Stiffnesses in fit per Å², and how far a spring stretches before it lets go. Fitted on comparative models.
 _PEPTIDE_STIFFNESS, _LOCAL_STIFFNESS, _CONTACT_STIFFNESS = 8.0, 0.25, 0.07
 _GIVE, _UNBREAKABLE = 1.2, 100.0
 _LOCAL_SPAN = 4
+# In Å: a contact that the domains' moves stretched by more is dropped.
 _TORN = 2.0
+# How near, in Å, residues may come, and how firmly they are then pushed apart.
 _CLOSEST, _BUMP_STIFFNESS = 4.5, 1.0
 _FIRM_AT = 5.0
 """The resolution for which the stiffnesses hold. They grow with it, as the map says less."""
@@ -34,6 +37,7 @@ _STEPS = 80
 _LEAST_GAIN, _LEAST_SHIFT = 0.4, 1.0
 _ROUGH_CHAIN = 0.15
 """The share of a chain that must gain for all of it to be bent."""
+# The support under which a residue has no density of its own.
 _ADRIFT = 0.35
 
 
@@ -93,7 +97,7 @@ class Network:
         model, residue = start.model, start.model.residue_of_atom
         nodes = np.flatnonzero(np.isin(model.atom_name, _NETWORK_ATOMS) & start.protein[residue])
         reach = _NETWORK_REACH if len(nodes) > 1.5 * start.protein.sum() else _TRACE_REACH
-        pairs = nodes[cKDTree(model.xyz[nodes]).query_pairs(reach, output_type="ndarray")]
+        pairs = nodes[KDTree(model.xyz[nodes]).query_pairs(reach, output_type="ndarray")]
         placed = start.model_at(poses).xyz
         intact = np.abs(_lengths(placed, pairs) - _lengths(model.xyz, pairs)) < _TORN
         self._contacts = pairs[intact & (residue[pairs[:, 0]] != residue[pairs[:, 1]])]
@@ -148,7 +152,7 @@ class Network:
         model, residue = self.start.model, self.start.model.residue_of_atom
         nodes = np.flatnonzero(np.isin(model.atom_name, ("CA", "CB")) & self.start.protein[residue])
         placed = each_moved(model.xyz[nodes], poses[residue[nodes]])
-        pairs = nodes[cKDTree(placed).query_pairs(2 * _CLOSEST, output_type="ndarray")]
+        pairs = nodes[KDTree(placed).query_pairs(2 * _CLOSEST, output_type="ndarray")]
         pairs = pairs[(np.diff(residue[pairs])[:, 0] > 2) & mobile[residue[pairs]].any(1)]
         springs = _springs(model.xyz, pairs, _BUMP_STIFFNESS, _GIVE)
         return springs._replace(length=np.minimum(springs.length, _CLOSEST), pushes_only=np.ones(len(pairs), bool))

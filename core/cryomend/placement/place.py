@@ -23,7 +23,9 @@ from cryomend.placement.search import BEYOND_DOUBT, CONVINCING, fit_of, search_n
 from cryomend.placement.start import Start
 from cryomend.progress import Progress
 
+# In Å round the model.
 _MARGIN = 12.0
+# Values of `Pose.fit`, which is 0 by chance and 1 or more for a right model.
 _LEAST_FIT, _AMPLE_FIT = 0.15, 0.5
 _LEAST_RIGID_GAIN = 0.05
 

@@ -7,11 +7,13 @@ from functools import cached_property
 
 import numpy as np
 
-from cryomend.model.model import Model
+from cryomend.model.model import Model, ranges
+from cryomend.model.names import HYDROGENS, is_water
 
 _CORE_ATOMS = ("N", "CA", "C", "O", "CB")
 # A start's side chains are often in the wrong rotamer. Fitted on comparative models.
 _SIDE_CHAIN_WEIGHT = 0.2
+# An average residue's: five core atoms and three of the side chain.
 _WEIGHT_PER_RESIDUE = 5.5
 # The standard deviation of the fit of n residues in random poses is about this over √n, at 3-6 Å.
 _CHANCE_FIT = 0.55
@@ -37,7 +39,7 @@ class Points:
     def within(self, residues: np.ndarray) -> Points:
         """The points of the residues with these sorted indices."""
         first, end = np.searchsorted(self.residue, residues), np.searchsorted(self.residue, residues, "right")
-        return self.keep(np.repeat(end - np.cumsum(end - first), end - first) + np.arange((end - first).sum()))
+        return self.keep(ranges(first, end))
 
     def at(self, xyz: np.ndarray) -> Points:
         return replace(self, xyz=xyz)
@@ -77,5 +79,5 @@ def atom_weights(model: Model) -> np.ndarray:
     weight = np.where(has_side_chain & ~np.isin(model.atom_name, _CORE_ATOMS), _SIDE_CHAIN_WEIGHT, 1.0)
     # A trace's Cα says more than one atom among many, which overlap.
     weight[(np.diff(model.residue_start) == 1)[residue] & (model.atom_name == "CA") & (model.element == "C")] = 2.5
-    unused = np.isin(model.element, ["H", "D"]) | (model.residue_name == "HOH")[residue]
+    unused = np.isin(model.element, HYDROGENS) | is_water(model)[residue]
     return np.where(unused, 0, weight / np.where(model.altloc == "", 1, 2))

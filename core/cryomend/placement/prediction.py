@@ -12,7 +12,7 @@ from cryomend.errors import InputError
 from cryomend.files import PathLike, read_text
 from cryomend.maps.correlation import pearson
 from cryomend.maps.masks import burial
-from cryomend.model.chains import is_amino_acid, is_nucleotide
+from cryomend.model.chains import is_amino_acid, is_polymer
 from cryomend.model.model import Model
 
 _SHORTEST_CHAIN = 20
@@ -70,7 +70,7 @@ def read_pae(path: PathLike, model: Model) -> AlignedError:
             f"{path} holds no matrix of predicted aligned errors. Give the predictor's JSON file with 'pae' or "
             "'predicted_aligned_error' in it; from AlphaFold 3, the full data and not the summary."
         ) from problem
-    polymer = is_amino_acid(model) | is_nucleotide(model)
+    polymer = is_polymer(model)
     if named:
         row = np.array([named.get(key, -1) for key in zip(model.chain.tolist(), model.number.tolist(), strict=True)])
     elif polymer.sum() == len(error):

@@ -16,12 +16,17 @@ from cryomend.placement.fit_map import FitMaps
 from cryomend.placement.points import Points
 from cryomend.progress import Progress
 
+# In Å between the centres that the scan tries: within the reach of a climb in the coarse map.
 _STEP = 2.6
+# How many points stand for a body at each stage.
 _SCAN_POINTS, _COARSE_POINTS, _FINE_POINTS = 160, 300, 2500
 _SWINGS = 1500
+# Centres and rotations taken at a time. A chunk's sums stay in the fastest cache.
 _CHUNK = 512
 _BATCH = 256
+# A signed byte then holds five standard deviations.
 _LEVELS_PER_SIGMA = 24
+# An RMS distance in Å.
 _SAME_POSE = 2.0
 CONVINCING = 8.5
 """A z-score. Searches of other proteins' maps stayed under 7, and those of mirrored maps nearly always under 8."""

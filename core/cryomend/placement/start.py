@@ -7,15 +7,16 @@ from functools import cached_property
 
 import numpy as np
 from scipy import sparse
-from scipy.spatial import cKDTree
+from scipy.spatial import KDTree
 
 from cryomend.maps.density_map import DensityMap
-from cryomend.model.chains import is_amino_acid, is_nucleotide, joined_to_next
+from cryomend.model.chains import is_amino_acid, is_polymer, joined_to_next
 from cryomend.model.model import Model
 from cryomend.placement.bodies import each_moved
 from cryomend.placement.fit_map import values_at
 from cryomend.placement.points import Points
 
+# In Å, and in residues to either side: what `Start.smoothed` averages over.
 _NEIGHBOURHOOD = 7.0
 _WINDOW = 3
 
@@ -34,7 +35,7 @@ class Start:
 
     @cached_property
     def polymer(self) -> np.ndarray:
-        return self.protein | is_nucleotide(self.model)
+        return is_polymer(self.model)
 
     @cached_property
     def chains(self) -> list[np.ndarray]:
@@ -65,7 +66,7 @@ class Start:
     @cached_property
     def _neighbours(self) -> sparse.csr_array:
         count = self.model.residue_count
-        pairs = [cKDTree(self.centres).query_pairs(_NEIGHBOURHOOD, output_type="ndarray")]
+        pairs = [KDTree(self.centres).query_pairs(_NEIGHBOURHOOD, output_type="ndarray")]
         for step in range(1, _WINDOW + 1):
             first = np.flatnonzero(self.stretch[step:] == self.stretch[:-step])
             pairs.append(np.column_stack([first, first + step]))

@@ -8,7 +8,7 @@ import numpy as np
 import scipy
 from scipy import sparse
 from scipy.sparse.linalg import cg
-from scipy.spatial import cKDTree
+from scipy.spatial import KDTree
 
 from cryomend.energy.b_restraint import BRestraint
 from cryomend.maps.correlation import pearson
@@ -19,6 +19,7 @@ from cryomend.maps.model_density import Scatterers
 from cryomend.maps.scaling import ScaledMap
 from cryomend.maps.surroundings import with_neighbouring_copies
 from cryomend.model.model import Model
+from cryomend.model.names import HYDROGENS
 from cryomend.progress import Progress
 from cryomend.refinement.settings import Settings
 
@@ -27,7 +28,9 @@ _RESTRAINT_WEIGHT = 0.14
 _WORKING_MEDIAN = 120.0
 _FALL_IN_LOG_B_WITH_BURIAL = 0.5
 
+# In Å².
 LOWEST_B, HIGHEST_B = 5.0, 600.0
+# In Å: atoms further from the fitted ones hardly add to their density.
 _CONTEXT = 8.0
 _MOST_CYCLES = 10
 _CONVERGED_RMS_STEP = 0.5
@@ -49,17 +52,17 @@ def fit_b_factors(
     """
     settings = settings or Settings()
     movable = np.ones(model.atom_count, bool) if settings.movable is None else settings.movable[model.residue_of_atom]
-    fitted = ~np.isin(model.element, ("H", "D")) & (model.occupancy > 0)
+    fitted = ~np.isin(model.element, HYDROGENS) & (model.occupancy > 0)
     if not (movable & fitted).any():
         return model
     if not movable.all():
-        fitted &= np.isfinite(cKDTree(model.xyz[movable]).query(model.xyz, distance_upper_bound=_CONTEXT)[0])
+        fitted &= np.isfinite(KDTree(model.xyz[movable]).query(model.xyz, distance_upper_bound=_CONTEXT)[0])
     fit = BFit(model.keep_atoms(fitted), density, resolution, settings.operators)
     relative = fit.relative_b(progress or Progress())
     b = model.b.astype(float)
     b[fitted] = np.minimum(relative + fit.best_offset(relative), HIGHEST_B)
     if (following := movable & ~fitted).any():
-        b[following] = b[fitted][cKDTree(model.xyz[fitted]).query(model.xyz[following])[1]]
+        b[following] = b[fitted][KDTree(model.xyz[fitted]).query(model.xyz[following])[1]]
     return replace(model, b=np.where(movable, b, model.b))
 
 

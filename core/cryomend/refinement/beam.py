@@ -23,8 +23,10 @@ from cryomend.refinement.growth_steps import (
 
 LEFT, FIRST, OXYGEN, SECOND, REACHED, BETA = range(6)
 _POINTS = BETA + 10
+# For the counting sort. The width is in kT.
 _BUCKETS, _BUCKET_WIDTH = 512, 0.125
 _CELLS = 1 << 12
+# This many beam widths of steps are scored in full.
 _SHORTLIST = 3
 # The beam stays diverse: so many steps to one place are scored in full, and one 3 Å cell holds this part of the beam.
 _PER_CELL, _COARSE = 2, 5

@@ -17,6 +17,7 @@ Records = Sequence[tuple[str, str]]
 
 # In nats. Of 100 unrelated pairs none passed 11, and 99% of homologs of 15-35% identity passed 20.
 _RELATED = 15.0
+# A share of identical residues.
 _SAME_PROTEIN = 0.9
 _SHORTEST_MATCH = 5
 MOST_CELLS = 60_000_000

@@ -8,7 +8,7 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-from scipy.spatial import cKDTree
+from scipy.spatial import KDTree
 
 from cryomend.executor.cores import spread
 from cryomend.library.amino_acids import kinds_of
@@ -33,6 +33,7 @@ from cryomend.refinement.trust import start_errors, tethers
 _LONGEST_CLOSED, _EXTENSION = 30, 12
 """A longer gap is built inwards from its ends, this many residues at a time, as a terminus is."""
 _MOST_PASSES = 40
+# Residues on either side that may be regrown to close a gap, tried in turn; and the beam's width.
 _FLANKS, _WIDE_BEAM = (1, 3, 6), 200
 _WORK_PER_RESIDUE = 25.0
 _RIVALRY = 35.0
@@ -119,7 +120,7 @@ def _distant_tiles(molecule: Molecule, fresh: np.ndarray) -> Iterator[list[np.nd
         if tiles := [own for own in phase if fresh[own].any()]:
             sites = [own[fresh[own]] for own in tiles]
             owner = np.repeat(np.arange(len(tiles)), [*map(len, sites)])
-            rivals = owner[cKDTree(centres[np.concatenate(sites)]).query_pairs(_RIVALRY, output_type="ndarray")]
+            rivals = owner[KDTree(centres[np.concatenate(sites)]).query_pairs(_RIVALRY, output_type="ndarray")]
             yield from ([tiles[n] for n in group] for group in phases_of(np.arange(len(tiles)), rivals))
 
 

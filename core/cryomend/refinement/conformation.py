@@ -19,6 +19,7 @@ from cryomend.refinement.weights import SEARCH
 
 # Radiation takes carboxylates first, and their charge cancels scattering at low resolution.
 _CARBOXYLATE_SCATTERING = 0.6
+# How far in Å a tether holds, and a side chain's share of its stiffness.
 _TETHER_WIDTH, _SIDE_CHAIN_TETHER = 0.7, 0.3
 NO_SPRINGS = Restraints(np.zeros((0, 2), np.uint32), np.zeros((0, 3)))
 

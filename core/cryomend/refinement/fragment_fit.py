@@ -35,6 +35,7 @@ from cryomend.library.geometry import place_atom
 from cryomend.refinement.beam import SIDE_SCATTERING, best_side_chain, usual_depths
 from cryomend.refinement.growth_steps import CARBONYL_LENGTH, SideChains, side_chain_shapes
 
+# The variables of the shift and the turns.
 _POSE = 6
 _RIGID_STEPS, _TORSION_STEPS = 6, (14, 30)
 # In kT/Å² and kT/rad². The fragment's own torsions stand in for the hydrogen bonds and sterics that it had.

@@ -11,7 +11,9 @@ from cryomend.library.amino_acids import BLOSUM62
 from cryomend.library.fragments import FragmentLibrary
 from cryomend.library.ramachandran import ramachandran_energy
 
+# In Å, for each of the four end Cα.
 _END_TOLERANCE = 1.0
+# The scan takes this many rows at a time, from a random place, until it has scored enough.
 _BLOCK = 1024
 _MOST_SCORED = 4000
 # In kT: for each Å² by which the ends miss, each half bit of BLOSUM62, and how many atoms a Cα's density stands for.

@@ -30,9 +30,11 @@ from cryomend.refinement.growth_steps import (
     side_chain_shapes,
 )
 
+# The best joins, which are scored as whole paths.
 _JOINS = 60
 _MISMATCH = 2.0
 """In kT, for each Å² by which the two halves miss."""
+# In Å: paths that nowhere differ by more count as one.
 _ALIKE = 1.8
 
 

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cryomend.energy.wells import CIS_PROLINE_ENERGY
 from cryomend.library.amino_acids import GLYCINE, PROLINE
 from cryomend.library.fragments import BOND_LENGTHS
 from cryomend.library.geometry import placed_atoms
@@ -15,13 +16,17 @@ from cryomend.library.side_chains import build_side_chains, side_chain_geometry
 FORWARD, BACKWARD = range(2)
 VARIANTS = 4
 """Sets of steps, each shifted against the last, so that a repeated search does not repeat its rounding."""
+# Standard peptide geometry, in Å and radians.
 CARBONYL_LENGTH, CARBONYL_ANGLE = 1.231, np.radians(120.5)
 _AT_ALPHA, _AT_CARBON, _AT_NITROGEN = np.radians([111.0, 116.6, 121.6])
 # A Fibonacci lattice, whose points are about 19° apart in φ and ψ.
 _LATTICE, _LATTICE_STRIDE = 377, 233
 MOST_STEPS = 2 * _LATTICE
-_RAREST_STEP, _CIS_ENERGY = 6.5, 3.0
+# In kT above the likeliest φ and ψ.
+_RAREST_STEP = 6.5
+# For each kind, and in kT above its likeliest.
 _MOST_ROTAMERS, _RAREST_ROTAMER = 12, 3.5
+# φ and ψ of a helix, a strand and polyproline.
 _TYPICAL_BACKBONES = np.radians([(-63, -42), (-120, 135), (-70, 140)])
 
 
@@ -61,7 +66,7 @@ def growth_steps(direction: int, variant: int) -> Steps:
     energy = np.tile(tables[:, cells[:, 0], cells[:, 1]] - tables.min((1, 2))[:, None], 2)
     classes = np.arange(len(tables))
     may_be_cis = classes >= BEFORE_PROLINE if direction == FORWARD else classes % BEFORE_PROLINE == PROLINE
-    energy[:, _LATTICE:] += np.where(may_be_cis, _CIS_ENERGY, np.inf)[:, None]
+    energy[:, _LATTICE:] += np.where(may_be_cis, CIS_PROLINE_ENERGY, np.inf)[:, None]
     n_alpha, alpha_c, c_n = BOND_LENGTHS
     if direction == FORWARD:
         before, n, alpha = _start(n_alpha, c_n, _AT_NITROGEN)
@@ -96,8 +101,10 @@ def side_chain_shapes() -> SideChains:
             new = (apart[:, :3].max(1, initial=0) > np.radians(45)).all()
             if new and len(kept) < _MOST_ROTAMERS and energy[row] < _RAREST_ROTAMER:
                 kept = np.vstack([kept, chi[row]])
-                kinds.append(kind), chis.append(chi[row]), energies.append(energy[row])  # type: ignore[func-returns-value]
-    c, n, alpha = _start(BOND_LENGTHS[0], 0, 0)
+                kinds.append(kind)
+                chis.append(chi[row])
+                energies.append(energy[row])
+    _, n, alpha = _start(BOND_LENGTHS[0], 0, 0)
     c = BOND_LENGTHS[1] * np.array([-np.cos(_AT_ALPHA), np.sin(_AT_ALPHA), 0])
     backbone = np.array([n, alpha, c, c])
     atoms = build_side_chains(np.array(kinds), np.tile(backbone, (len(kinds), 1, 1)), np.array(chis))[:, 5:]

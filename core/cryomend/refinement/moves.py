@@ -14,8 +14,10 @@ from cryomend.refinement.fragment_search import pick_fragments
 from cryomend.refinement.growth import regrow
 from cryomend.refinement.growth_steps import VARIANTS
 
+# As in the paper.
 FRAGMENTS_FITTED = 25
 _BEAM_WIDTH = 80
+# In Å: proposals that nowhere differ by more relax to the same model.
 _SAME_ALPHA, _SAME_OXYGEN = 1.0, 1.8
 _ATOM_GAIN = 0.6
 """In kT. Proposals are rough, so in a clearing no atom's density counts for more than this."""

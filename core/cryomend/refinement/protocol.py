@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,28 +16,38 @@ from cryomend.refinement.b_factors import fit_b_factors
 from cryomend.refinement.run import Run
 from cryomend.refinement.settings import Outcome, Settings
 
-PLANS = {"quick": (1, 1, 5.0), "standard": (4, 4, 10.0), "thorough": (8, 8, 40.0)}
-"""For each effort: rounds at most, trajectories in a round, and a round's work for each unit of `survey.need`."""
-_LEAST_ROUNDS, _RISING = 2, 0.001
+
+class Plan(NamedTuple):
+    rounds: int
+    """At most."""
+    trajectories: int
+    work: float
+    """A round's, for each unit of `survey.need`."""
+    patience: int
+    """After this many rounds in a row without a repair, a tile is finished."""
+
+
+# In 23 benchmark cases, a round after one without a repair changed the Cα within 1 Å by a point at most.
+PLANS = {"quick": Plan(1, 1, 5.0, 1), "standard": Plan(4, 4, 10.0, 1), "thorough": Plan(8, 8, 40.0, 3)}
 
 
 def refine_model(
     model: Model, density: DensityMap, resolution: float, settings: Settings, executor: Executor, progress: Progress
 ) -> Outcome:
     """Refine a placed model: one unit, which `settings.operators` repeat."""
-    rounds, trajectories, work = PLANS[settings.effort]
+    plan = PLANS[settings.effort]
     run = Run(model, density, resolution, settings, executor)
     if not run.molecule.movable.any():
         return Outcome(model, (), np.zeros(model.residue_count, bool), run.notes)
 
     run.on_each_tile(tasks.settle_tile, "Settling into the map", progress.part(0, 0.07))
     run.judge_start()
-    for number in range(rounds):
-        part, before = progress.part(0.07, 0.85).part(number / rounds, (number + 1) / rounds), run.correlation
+    for number in range(plan.rounds):
+        part = progress.part(0.07, 0.85).part(number / plan.rounds, (number + 1) / plan.rounds)
         if number:  # at first B is uniform: a misplaced atom would get a high one, and then feel no pull
             run.fit_b_levels(part.part(0, 0.05))
-        run.rebuild(number, trajectories, work, part.part(0.05, 1))
-        if number + 1 >= _LEAST_ROUNDS and run.correlation < before + _RISING:
+        run.rebuild(number, plan.trajectories, plan.work, plan.patience, part.part(0.05, 1))
+        if not run.unfinished(plan.patience).any():
             break
     run.fit_b_levels(progress.part(0.85, 0.87))
     run.on_each_tile(tasks.polish_tile, "Relaxing all atoms", progress.part(0.87, 0.96))

@@ -15,17 +15,21 @@ from cryomend.refinement.survey import Survey
 
 _MARGIN = 2.0
 """The least gain in kT that replaces a conformation. The tethers add to it where the start is trusted."""
+# In kT: after such a move the place is surveyed again.
 _BIG_GAIN = 5.0
 _GROWN_LENGTHS, _LONGEST = (3, 4, 6, 8, 11, 15), 36
+# The paper's lengths: the first for a third of the work, then the second.
 _FRAGMENT_LENGTHS = (17, 9)
 # Growth gained two to three times as much in a second as fragments, on twelve homology models and slips.
 _FRAGMENT_SHARE, _COVERING_SHARE = 0.25, 0.3
+# Proposals spliced in for each window.
 _TRIED = 4
 _FATIGUE = 0.3
 """How fast a place that has been tried without gain loses its turn."""
 # A slip is tried from this estimated gain on, for this share of the work; its joints are searched unless it loses
 # this many times the estimate.
 _SLIP_GAIN, _SLIP_SHARE, _SLIP_HOPE = 8.0, 0.3, 3.0
+# Work is counted in residues rebuilt, with this many more for each move's fixed cost.
 _JOINT_WORK, _WORK_OF_A_MOVE = 60.0, 6
 
 

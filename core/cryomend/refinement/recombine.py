@@ -9,7 +9,9 @@ from cryomend.refinement.conformation import Conformation
 from cryomend.refinement.runs import runs_of
 from cryomend.refinement.splice import try_coordinates
 
+# In Å: less than this is one conformation. The oxygen shows a flipped peptide.
 _ALPHA_DIFFERS, _OXYGEN_DIFFERS = 0.8, 1.6
+# In kT.
 _MARGIN = 1.0
 
 

@@ -29,7 +29,9 @@ from cryomend.refinement.tiles import Cutter, Tile
 from cryomend.refinement.workbench import Alternative, signed
 from cryomend.topology.backbone import backbone_from_trace
 
+# In residues.
 _LONGEST_SHIFT, _SHORTEST_CORE = 10, 4
+# What moves with the stretch: residues along the chain, and Å round it.
 _FLANKS, _SURROUNDINGS = 22, 8.0
 _SPARE_LETTERS = 6
 _JOINT_WORK = {"quick": 0.0, "standard": 60.0, "thorough": 240.0}

@@ -23,9 +23,14 @@ from cryomend.refinement.survey import need
 from cryomend.refinement.tiles import Cutter, Tile, divide
 from cryomend.refinement.trust import start_errors, tethers
 
+# A value of `Survey.support`.
 _UNSUPPORTED = 0.2
+# A tether's stiffness in kT/Å²: half that of a start that has proved right.
 _TRUSTED = 5.0
+# For each residue, against about 1 in a homology model.
 _LITTLE_NEED = 0.55
+_REPAIR = 1.5
+"""A Cα that a round moves by more Å than this was in the wrong place, and has not merely relaxed."""
 _TILES_AT_ONCE = 32
 """Bounds the memory that waiting tasks hold."""
 
@@ -41,10 +46,7 @@ class Run:
         self._start_errors = np.full(count, np.inf)
         self._trajectories: list[np.ndarray] = []
         self._steps = 0
-
-    @property
-    def correlation(self) -> float:
-        return float(np.nanmean(self._correlation))
+        self._quiet_rounds = np.full(count, -1)  # the first round has no B factors, so it proves nothing
 
     def model(self) -> Model:
         molecule = self.molecule
@@ -67,11 +69,15 @@ class Run:
         trusted = (molecule.tether > _TRUSTED)[molecule.model.residue_of_atom]
         self.molecule = molecule.moved(np.where(trusted[:, None], molecule.start, molecule.model.xyz))
 
-    def rebuild(self, number: int, most: int, effort: float, progress: Progress) -> None:
-        """Round `number`: up to `most` trajectories on each tile, and the best of their segments."""
-        stage = f"Rebuilding, round {number + 1}"
-        members = [self.molecule.model.xyz.copy() for _ in range(most)]
-        for tiles, part in self._batches(progress):
+    def unfinished(self, patience: int) -> np.ndarray:
+        """The residues that were repaired in the last `patience` rounds."""
+        return self.molecule.movable & (self._quiet_rounds < patience)
+
+    def rebuild(self, number: int, most: int, effort: float, patience: int, progress: Progress) -> None:
+        """Round `number`: up to `most` trajectories on each unfinished tile, and the best of their segments."""
+        stage, before = f"Rebuilding, round {number + 1}", self.molecule.model
+        members = [xyz.copy() for xyz in islice(cycle(self._trajectories or [before.xyz]), most)]
+        for tiles, part in self._batches(progress, self.unfinished(patience)):
             jobs = [self._trajectories_of(tile, number, most, effort) for tile in tiles]
             found = iter(self.executor.map(tasks.rebuild_tile, sum(jobs, []), part.part(0, 0.9), stage))
             merges = [tasks.Recombining(some[0].tile, tuple(islice(found, len(some)))) for some in jobs]
@@ -82,6 +88,8 @@ class Run:
                     whole[tile.source_atom[tile.own_atoms]] = trajectories[trajectory][tile.own_atoms]
         # Late trajectories often agree exactly, and those of the round before then make up the number.
         self._trajectories = list({xyz.tobytes(): xyz for xyz in members + self._trajectories}.values())[:most]
+        shift, alpha = np.linalg.norm(self.molecule.model.xyz - before.xyz, axis=1), before.atoms_named("CA")
+        self._quiet_rounds = np.where((alpha >= 0) & (shift[alpha] > _REPAIR), 0, self._quiet_rounds + 1)
         self._tether()
         self._show(stage, progress)
 
@@ -128,10 +136,11 @@ class Run:
         tether = tethers(self._start_errors, molecule.confidence, self._doubt, support, self.resolution)
         self.molecule = replace(molecule, tether=tether)
 
-    def _batches(self, progress: Progress) -> Iterator[tuple[list[Tile], Progress]]:
-        """Tiles that can move at once, cut from the molecule as the batches before them left it."""
+    def _batches(self, progress: Progress, wanted: np.ndarray | None = None) -> Iterator[tuple[list[Tile], Progress]]:
+        """Tiles with `wanted` residues that can move at once, cut from the molecule as earlier batches left it."""
         self._steps += 1
         phases = divide(self.molecule, shift=0.5 * (self._steps % 2))
+        phases = [[own for own in phase if wanted is None or wanted[own].any()] for phase in phases]
         batches = [phase[n : n + _TILES_AT_ONCE] for phase in phases for n in range(0, len(phase), _TILES_AT_ONCE)]
         ends = np.cumsum([0, *map(len, batches)]) / sum(map(len, batches))
         for batch, start, end in zip(batches, ends, ends[1:], strict=False):
@@ -149,4 +158,4 @@ class Run:
 
     def _show(self, stage: str, progress: Progress) -> None:
         if progress.listener:
-            progress.report(stage, 1, self.model(), self.correlation)
+            progress.report(stage, 1, self.model(), float(np.nanmean(self._correlation)))

@@ -1,13 +1,14 @@
 """Bringing a rough start into the density as it is, before anything is rebuilt."""
 
 import numpy as np
-from scipy.spatial import cKDTree
+from scipy.spatial import KDTree
 
 from cryomend.energy.system import Restraints
 from cryomend.refinement import weights
 from cryomend.refinement.conformation import Conformation
 from cryomend.refinement.tiles import Tile
 
+# In Å, kT/Å² and Å.
 _SPRING_REACH, _SPRING_STIFFNESS, _SPRING_WIDTH = 8.0, 1.0, 1.0
 _STAGES = ((1.0, 0.3, 15), (0.1, 1.0, 15))
 """Shares of the springs' and the sterics' weights, and steps. A rough start is full of clashes."""
@@ -18,7 +19,7 @@ def start_springs(tile: Tile) -> Restraints:
     molecule = tile.molecule
     model = molecule.model
     nodes = np.flatnonzero(np.isin(model.atom_name, ("CA", "CB", "O")) & tile.own_atoms)
-    pairs = nodes[cKDTree(molecule.start[nodes]).query_pairs(_SPRING_REACH, output_type="ndarray")]
+    pairs = nodes[KDTree(molecule.start[nodes]).query_pairs(_SPRING_REACH, output_type="ndarray")]
     residues = model.residue_of_atom[pairs]
     pairs = pairs[(np.abs(residues[:, 0] - residues[:, 1]) > 1)]
     length = np.linalg.norm(np.subtract(*molecule.start[pairs.T]), axis=1)

@@ -10,6 +10,7 @@ from cryomend.refinement import moves
 from cryomend.refinement.conformation import Conformation
 
 SHIFTS = (-4, -3, -2, -1, 1, 2, 3, 4)
+# Residues in a slip, and those that are regrown at a joint, tried in turn.
 _SHORTEST = 6
 _JUNCTIONS = (3, 6, 10)
 

@@ -9,10 +9,12 @@ import numpy as np
 from cryomend.refinement import weights
 from cryomend.refinement.conformation import Conformation
 
+# Ten steps bring a grown window within about 3 kT of its minimum. Five are enough to rank by.
 _FIRST_STEPS, _LATER_STEPS, _WIDE_STEPS = 5, 10, 12
 _FINALISTS = 2
 _HOPE_PER_RESIDUE, _HOPE = 0.5, 10.0
 """In kT: how far behind a candidate may be and still win once its neighbours have made room."""
+# In Å.
 _NEIGHBOUR_REACH = 4.0
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import numpy as np
-from scipy.spatial import cKDTree
+from scipy.spatial import KDTree
 
 from cryomend.library.amino_acids import LETTERS
 from cryomend.library.substitution import substitution_scores
@@ -39,7 +39,7 @@ def _gap_costs(ca: np.ndarray, joined: np.ndarray) -> GapCosts:
 
     helix = (span(1, 2) < 6) & (span(2, 2) < 7) & (span(1, 3) < 7)
     strand = span(1, 2) > 9.5
-    neighbours = cKDTree(ca).query_ball_point(ca, 10.0, return_length=True)
+    neighbours = KDTree(ca).query_ball_point(ca, 10.0, return_length=True)
     firmness = (
         _IN_HELIX * helix + _IN_STRAND * strand + _PER_NEIGHBOUR * ((neighbours + np.roll(neighbours, -1)) / 2 - 15)
     )

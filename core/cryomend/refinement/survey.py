@@ -12,7 +12,9 @@ from cryomend.refinement.runs import along_chain
 # A logistic regression for "over 1.5 Å off" on 12 part-refined models, half of them in experimental maps.
 _BY_MISFIT, _BY_KIND, _BY_WEAKNESS, _OFFSET = 6.5, 1.0, 4.2, -1.9
 _BY_UNSURE, _SURE = 5.0, 0.8  # a pLDDT of 50 makes a residue four times as doubtful
+# Passes of the mean of three, which make a window of about five residues.
 _SMOOTHING = 8
+# So that every residue is drawn now and then.
 _LEAST_DOUBT = 0.03
 _NEED_OF_ANY, _NEED_OF_DOUBTFUL, _MOST_NEED = 0.2, 5.0, 1.3
 

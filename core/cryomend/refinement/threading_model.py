@@ -20,6 +20,7 @@ _BACKBONE = ("N", "CA", "C", "O")
 _TRIM = 2
 """Residues dropped on each side of an insertion or deletion, where an alignment is least sure."""
 _SHORTEST_STRETCH = 3
+# In Å: how far one residue can carry the chain, and the most between bonded Cα.
 _RISE, _BONDED = 3.2, 4.3
 _RARE_LETTERS = {"U": "SEC", "O": "PYL"}
 

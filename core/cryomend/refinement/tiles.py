@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.spatial import cKDTree
+from scipy.spatial import KDTree
 
 from cryomend.energy.system import Mates
 from cryomend.maps.density_map import DensityMap
@@ -15,6 +15,7 @@ from cryomend.topology.topology import Topology
 
 TILE_ATOMS = 4200
 """About 520 residues: most chains are one tile."""
+# In Å: beyond the energy's reach, with room for the tile's atoms to move.
 _CONTEXT = 12.0
 _MAP_MARGIN = 16.0
 
@@ -61,7 +62,7 @@ def divide(molecule: Molecule, shift: float = 0.0) -> list[list[np.ndarray]]:
         tile[residues] = tile.max() + 1 + ((total - 1) * pieces / total[-1] + (shift if pieces > 1 else 0)).astype(int)
     centres = model.residue_mean(model.xyz)
     if (loose := molecule.movable & ~polymer).any():
-        nearest = cKDTree(centres[polymer]).query(centres[loose])[1] if polymer.any() else None
+        nearest = KDTree(centres[polymer]).query(centres[loose])[1] if polymer.any() else None
         tile[loose] = 0 if nearest is None else tile[polymer][nearest]
     first, second = tile[model.residue_of_atom[molecule.topology.bonds]].T
     crossing = (first != second) & (first >= 0) & (second >= 0)
@@ -88,11 +89,11 @@ class Cutter:
 
     def __init__(self, molecule: Molecule, operators: np.ndarray, density: DensityMap, resolution: float) -> None:
         self.molecule, self.operators, self.density, self.resolution = molecule, operators, density, resolution
-        self._tree = cKDTree(molecule.model.xyz, balanced_tree=False)
+        self._tree = KDTree(molecule.model.xyz, balanced_tree=False)
 
     def cut(self, own: np.ndarray) -> Tile:
         molecule, whole = self.molecule, self.molecule.model
-        own_xyz = whole.xyz[_ranges(whole.residue_start, own)]
+        own_xyz = whole.xyz[whole.atoms_of(own)]
         copies = [
             (number, residues)
             for number, operator in enumerate(self.operators)
@@ -100,7 +101,7 @@ class Cutter:
         ]
         residues = np.concatenate([some for _, some in copies])
         copy = np.concatenate([np.full(len(some), number) for number, some in copies])
-        model, atoms = whole.take_residues(residues), _ranges(whole.residue_start, residues)
+        model, atoms = whole.take_residues(residues), whole.atoms_of(residues)
         operator = copy[model.residue_of_atom]
         matrices = self.operators[operator]
 
@@ -131,7 +132,7 @@ class Cutter:
     def around(self, residues: np.ndarray, flanks: int, reach: float) -> Tile:
         """The tile of a run of `residues`, with those up to `flanks` along their chain or within `reach` of them."""
         model = self.molecule.model
-        near = self._tree.query_ball_point(model.xyz[_ranges(model.residue_start, residues)], reach)
+        near = self._tree.query_ball_point(model.xyz[model.atoms_of(residues)], reach)
         along = np.arange(max(residues[0] - flanks, 0), min(residues[-1] + flanks + 1, model.residue_count))
         own = np.union1d(
             model.residue_of_atom[np.concatenate(near)], along[model.chain[along] == model.chain[residues[0]]]
@@ -144,13 +145,8 @@ class Cutter:
         centre = probes.mean(0)
         radius = np.linalg.norm(probes - centre, axis=1).max() + _CONTEXT
         atoms = np.array(self._tree.query_ball_point(centre, radius), int)
-        distance = cKDTree(probes).query(self._tree.data[atoms], distance_upper_bound=_CONTEXT)[0]
+        distance = KDTree(probes).query(self._tree.data[atoms], distance_upper_bound=_CONTEXT)[0]
         return np.union1d(self.molecule.model.residue_of_atom[atoms[np.isfinite(distance)]], always)
-
-
-def _ranges(starts: np.ndarray, which: np.ndarray) -> np.ndarray:
-    counts = starts[which + 1] - starts[which]
-    return np.arange(counts.sum()) + np.repeat(starts[which] - np.cumsum(counts) + counts, counts)
 
 
 def _copied_topology(topology: Topology, atoms: np.ndarray, copy: np.ndarray) -> Topology:

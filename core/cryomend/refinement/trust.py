@@ -15,6 +15,7 @@ _LOOSEST, _FIRMEST = 2.0, 10.0
 _MOVE_OF_A_RIGHT_START = ((3.5, 6.0), (0.45, 0.72))
 # At 6 Å even a slight fit to noise lowers a right model's free FSC, so it is held far more firmly.
 _EXTRA_BY_RESOLUTION = ((4.5, 6.0), (0.0, 14.0))
+# The least stiffness at a confident pLDDT, and AlphaFold's pLDDT at which that is full and nothing.
 _OF_CONFIDENT, _CONFIDENT, _DOUBTFUL = 3.0, 0.9, 0.6
 _DOUBT_THAT_FREES = 0.4
 # The share of its tether that a doubted residue keeps: most where the density is weak or coarse, and says little.

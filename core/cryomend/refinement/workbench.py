@@ -24,10 +24,12 @@ from cryomend.refinement.slips import SHIFTS, Slip, find_slips
 from cryomend.refinement.splice import Trial, try_backbones
 from cryomend.refinement.tiles import Cutter
 
+# What may move with a repair: Å round it, and residues along the chain.
 _SURROUNDINGS, _FLANKS, _FLANKS_OF_A_SLIP = 6.0, 8, 30
 _OFFERED, _ROTAMERS, _JOINT_WORK = 4, 8, 120.0
 _LONGEST_GROWN, _WIDE_BEAM = 30, 120
-_PULL_REACH, _PULL_STIFFNESS, _PULL_WIDTH, _PULL_STEPS = 5.0, 120.0, 4.0, 60
+# In Å, kT/Å², Å, and steps for each update.
+_PULL_REACH, _PULL_STIFFNESS, _PULL_WIDTH, _PULL_STEPS = 5.0, 120.0, 4.0, 15
 
 
 class Alternative(NamedTuple):
