@@ -13,7 +13,7 @@ from scipy.spatial.distance import cdist
 
 from cryomend.library.amino_acids import BLOSUM62
 from cryomend.model.alignment import GapCosts, align
-from cryomend.placement.bodies import moved, superposition
+from cryomend.model.poses import moved, superposition
 from cryomend.refinement.structure_alignment import align_to_structure
 
 sys.path.append(str(Path(__file__).parents[1] / "resources" / "scripts"))

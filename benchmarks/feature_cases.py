@@ -12,7 +12,7 @@ from scipy.spatial.transform import Rotation
 from size import lattice, simulate
 
 from cryomend import Model, read_model, write_model
-from cryomend.placement.bodies import each_moved, superposition
+from cryomend.model.poses import each_moved, superposition
 
 SEED = 20270102
 # Residue numbers, in every chain: a helix that slips by one, the joints at its ends, and a loop to delete.

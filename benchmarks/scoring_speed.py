@@ -5,11 +5,11 @@ Each time is the best of three, with the compile cache warm. Commands are timed 
 
 import sys
 import tempfile
-import timeit
 from pathlib import Path
 
 import gemmi
 import numpy as np
+from examples import best
 from peer_tools import Case, peer_parser
 
 from cryomend.maps.correlation import residue_correlation
@@ -21,11 +21,6 @@ from cryomend.validation.q_score import q_scores
 
 REPEATS = 3
 CRYOMEND = Path(sys.executable).with_name("cryomend")
-
-
-def best(function):
-    function()
-    return min(timeit.repeat(function, number=1, repeat=REPEATS))
 
 
 def gemmi_structure_factors(structure, cell, resolution):

@@ -24,9 +24,10 @@ from startup import COMMAND
 
 from cryomend import DensityMap, Model, demo_files, read_model, write_map, write_model
 from cryomend.maps.simulate import simulate_map
+from cryomend.model.poses import moved
 from cryomend.symmetry.assembly import assembly_of
 from cryomend.symmetry.description import Symmetry
-from cryomend.symmetry.groups import Placed, images
+from cryomend.symmetry.groups import Placed
 
 RESOLUTION, VOXEL, CONTACT = 4.0, 1.1, 3.5
 
@@ -80,7 +81,7 @@ def demo_pair(shift: np.ndarray) -> tuple[Model, Model]:
 
 
 def clashes(xyz: np.ndarray, operators: np.ndarray) -> bool:
-    return bool(np.isfinite(KDTree(xyz).query(images(xyz, operators), distance_upper_bound=CONTACT)[0]).any())
+    return bool(np.isfinite(KDTree(xyz).query(moved(xyz, operators), distance_upper_bound=CONTACT)[0]).any())
 
 
 def lattice(copies: int) -> tuple[Model, Model]:

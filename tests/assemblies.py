@@ -8,15 +8,16 @@ from scipy.spatial.transform import Rotation
 
 from cryomend.maps.density_map import DensityMap
 from cryomend.maps.simulate import simulate_map
+from cryomend.model.poses import moved
 from cryomend.symmetry.assembly import assembly_of
 from cryomend.symmetry.description import parse_symmetry
-from cryomend.symmetry.groups import Placed, images
+from cryomend.symmetry.groups import Placed
 
 CENTRE = np.array([130.0, 110.0, 90.0])
 
 
 def closest_contact(unit, operators):
-    return KDTree(unit.xyz).query(images(unit.xyz, operators[1:]), distance_upper_bound=8)[0].min()
+    return KDTree(unit.xyz).query(moved(unit.xyz, operators[1:]), distance_upper_bound=8)[0].min()
 
 
 def packed_unit(protein, name, axes=None, steps=12):

@@ -16,7 +16,6 @@ import platformdirs
 from numba.core.caching import FunctionCache
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
-from numba.core.runtime import rtsys
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -39,23 +38,27 @@ def awaits_caching(module_name: str) -> bool:
 
 
 def kernel(function: Function) -> Function:
-    """Compile `function` on its first call."""
-    return _cached(function, counts_references=True)
+    """Compile `function` on its first call.
 
-
-def bare_kernel(function: Function) -> Function:
-    """A kernel that allocates no array. It counts no references, so it compiles sooner and threads do not contend."""
-    return _cached(function, counts_references=False)
+    It may allocate no array. Then it counts no references, so it compiles sooner and threads do not contend.
+    """
+    compiled = _njit(function, nogil=True, _nrt=False, pipeline_class=_SealingCompiler, **_OPTIONS)
+    users_folder = _config.CACHE_DIR
+    _config.CACHE_DIR = str(cache_folder() / _fingerprint(function.__module__))
+    with contextlib.suppress(RuntimeError):  # no folder is writable, so each run compiles
+        compiled._cache = _PromptCache(function)
+    _config.CACHE_DIR = users_folder
+    return compiled
 
 
 def routine(function: Function) -> Function:
-    """Compile a `function` that only bare kernels call."""
+    """Compile a `function` that only kernels call."""
     return _njit(function, _nrt=False, no_cpython_wrapper=True, **_OPTIONS)
 
 
 def inline(function: Function) -> Function:
     """Compile a small `function`, which only kernels call, into its callers."""
-    return _njit(function, forceinline=True, no_cpython_wrapper=True, **_OPTIONS)
+    return _njit(function, _nrt=False, forceinline=True, no_cpython_wrapper=True, **_OPTIONS)
 
 
 class _SealedLibrary(JITCodeLibrary):
@@ -82,25 +85,9 @@ class _SealingCompiler(Compiler):
 class _PromptCache(FunctionCache):
     """Loads a kernel without first importing all that numba needs to compile one, which takes 0.2 s."""
 
-    def __init__(self, function: Callable[..., Any], counts_references: bool) -> None:
-        super().__init__(function)
-        self._counts_references = counts_references
-
     def load_overload(self, signature: Any, context: Any) -> Any:
-        if self._counts_references:
-            rtsys.initialize(context)
         with self._guard_against_spurious_io_errors():
             return self._load_overload(signature, context)
-
-
-def _cached(function: Function, counts_references: bool) -> Function:
-    compiled = _njit(function, nogil=True, _nrt=counts_references, pipeline_class=_SealingCompiler, **_OPTIONS)
-    users_folder = _config.CACHE_DIR
-    _config.CACHE_DIR = str(cache_folder() / _fingerprint(function.__module__))
-    with contextlib.suppress(RuntimeError):  # no folder is writable, so each run compiles
-        compiled._cache = _PromptCache(function, counts_references)
-    _config.CACHE_DIR = users_folder
-    return compiled
 
 
 @cache

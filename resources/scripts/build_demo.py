@@ -22,8 +22,8 @@ from cryomend.maps.masks import soft_mask
 from cryomend.maps.mrc import read_map, write_map
 from cryomend.model.io import read_model, write_model
 from cryomend.model.model import Header, Model
+from cryomend.model.poses import each_moved, superposition
 from cryomend.model.selection import select_residues
-from cryomend.placement.bodies import each_moved, superposition
 
 SLIPPED_HELIX = "B:124-138"
 # Each is replaced by another protein's loop. The last two close the ends of the slipped helix.

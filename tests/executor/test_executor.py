@@ -9,7 +9,7 @@ import pytest
 from cryomend.errors import Cancelled
 from cryomend.executor import Executor
 from cryomend.executor.checkpoints import Checkpoints
-from cryomend.executor.packing import pack, unpack
+from cryomend.executor.plain_data import pack, unpack
 from cryomend.progress import Progress
 from cryomend.refinement.settings import Settings
 

@@ -12,7 +12,7 @@ from chemistry import component, deviations, lengths, magnesium_site, prepared, 
 from cryomend.library.geometry import dihedrals
 from cryomend.maps.simulate import simulate_map
 from cryomend.model.model import Header, concatenate
-from cryomend.symmetry.groups import images
+from cryomend.model.poses import moved
 from cryomend.topology.topology import METAL
 
 
@@ -47,7 +47,7 @@ def assert_good_geometry(start, refined):
 def test_an_assembly_refines_from_one_perturbed_unit(protein, name):
     unit, operators = packed_unit(protein, name)
     density = assembly_map(unit, operators, 4.0, height=70 if name.startswith("helical") else None)
-    mates = images(unit.xyz, operators[1:]).reshape(-1, 3)
+    mates = moved(unit.xyz, operators[1:]).reshape(-1, 3)
     gaps, nearest = KDTree(unit.xyz).query(mates, distance_upper_bound=8)
     touching, toward = unit.xyz[nearest[gaps.argmin()]], mates[gaps.argmin()] - unit.xyz[nearest[gaps.argmin()]]
     bulge = np.exp(-((unit.xyz - touching) ** 2).sum(1, keepdims=True) / 60)
@@ -57,7 +57,7 @@ def test_an_assembly_refines_from_one_perturbed_unit(protein, name):
     assert rms(errors(result.unit, unit)[unit.atom_name == "CA"]) < 0.6
     assert closest_contact(result.unit, operators) > 2.6
     copies = result.model.xyz.reshape(-1, unit.atom_count, 3)
-    np.testing.assert_allclose(copies, images(result.unit.xyz, operators[: len(copies)]), atol=1e-6)
+    np.testing.assert_allclose(copies, moved(result.unit.xyz, operators[: len(copies)]), atol=1e-6)
     assert len(set(result.model.chain)) == len(copies) >= min(len(operators), 13)
 
 
@@ -66,8 +66,8 @@ def test_a_side_chain_on_an_axis_is_pushed_off_it_by_its_own_copy(protein):
     density = assembly_map(unit, operators, 4.0)
     side_chain = ~np.isin(unit.atom_name, ["N", "CA", "C", "O", "CB"])
     nearest = np.where(side_chain, np.linalg.norm((unit.xyz - CENTRE)[:, :2], axis=1), np.inf).argmin()
-    moved = side_chain & (unit.residue_of_atom == unit.residue_of_atom[nearest])
-    start = replace(unit, xyz=unit.xyz + np.outer(moved, (CENTRE - unit.xyz[nearest]) * (1, 1, 0)))
+    pushed = side_chain & (unit.residue_of_atom == unit.residue_of_atom[nearest])
+    start = replace(unit, xyz=unit.xyz + np.outer(pushed, (CENTRE - unit.xyz[nearest]) * (1, 1, 0)))
     assert closest_contact(start, operators) < 1e-6
     result = cryomend.refine(start, density, 4.0, symmetry="C2", effort="quick")
     assert closest_contact(result.unit, operators) > 2.7

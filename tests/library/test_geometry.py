@@ -2,11 +2,11 @@ import gemmi
 import numpy as np
 import pytest
 
-from cryomend.compiled import bare_kernel
+from cryomend.compiled import kernel
 from cryomend.library.geometry import bond_angles, dihedrals, place_atom, placed_atoms
 
 
-@bare_kernel
+@kernel
 def place_fourth(xyz, length, angle, torsion):
     place_atom(xyz, 0, 1, 2, 3, length, angle, torsion)
 

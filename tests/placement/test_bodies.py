@@ -3,11 +3,12 @@ import pytest
 from scipy import ndimage
 from scipy.spatial.transform import Rotation
 
-from cryomend.compiled import bare_kernel
+from cryomend.compiled import kernel
 from cryomend.energy.lbfgs import new_descent
 from cryomend.energy.spline import Grid
 from cryomend.maps.density_map import DensityMap
-from cryomend.placement.bodies import Springs, _Bodies, _evaluate, climb_together, each_moved
+from cryomend.model.poses import each_moved
+from cryomend.placement.bodies import Springs, _Bodies, _evaluate, climb_together
 
 random = np.random.default_rng(0)
 DENSITY = DensityMap(random.normal(size=(20, 22, 24)).astype(np.float32), np.array([2.0, 1.9, 1.8]), np.full(3, -20.0))
@@ -17,7 +18,7 @@ SPRINGS = Springs(
 )
 
 
-@bare_kernel
+@kernel
 def evaluate(grid, bodies, springs, frames, descent):
     return _evaluate(grid, bodies, springs, frames, descent)
 

@@ -7,7 +7,7 @@ from scipy.spatial.transform import Rotation
 from cryomend.errors import Cancelled, PlacementError
 from cryomend.maps.simulate import simulate_map
 from cryomend.model.model import concatenate
-from cryomend.placement.bodies import moved
+from cryomend.model.poses import moved
 from cryomend.placement.docking import dock_model
 from cryomend.progress import Progress
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from cryomend.maps.simulate import simulate_map
-from cryomend.placement.bodies import moved, poses_about
+from cryomend.model.poses import moved, poses_about
 from cryomend.placement.fit_map import fit_maps
 from cryomend.placement.points import Points
 from cryomend.placement.search import fit_of, search_nearby, spread_rotations

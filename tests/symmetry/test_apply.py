@@ -10,10 +10,11 @@ from cryomend.errors import InputError
 from cryomend.maps.mrc import read_map
 from cryomend.model.io import read_model, write_model
 from cryomend.model.model import concatenate, rename_chains
+from cryomend.model.poses import moved
 from cryomend.symmetry.apply import with_symmetry
 from cryomend.symmetry.assembly import assembly_of
 from cryomend.symmetry.detection import find_symmetry
-from cryomend.symmetry.groups import conventional_axes, images
+from cryomend.symmetry.groups import conventional_axes
 from cryomend.topology.working import WorkingModel
 
 TILTED = Rotation.random(rng=1).as_matrix()
@@ -21,7 +22,7 @@ TILTED = Rotation.random(rng=1).as_matrix()
 
 def misplacement(unit, operators, truth):
     """How far any copy's atom is from where a true copy has it."""
-    found, true = (images(unit.xyz[::40], each) for each in (operators, truth))
+    found, true = (moved(unit.xyz[::40], each) for each in (operators, truth))
     return np.abs(found[:, None] - true).max((2, 3)).min(1).max()
 
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cryomend.compiled import inline, routine
+from cryomend.compiled import routine
 from cryomend.energy.neighbours import FIXED, MIRRORED, MOVING
 from cryomend.energy.system import Residues, Restraints, System
 from cryomend.energy.wells import WELLS, TorsionLibrary, choose_peptide, choose_rotamer
@@ -41,11 +41,6 @@ def new_active(system: System, springs: Restraints) -> Active:
         np.zeros((WELLS * residues, 4)),
         system.residues.ramachandran.copy(),
     )
-
-
-@inline
-def rows_of(active: Active, term: int) -> np.ndarray:
-    return active.rows[term][: active.counts[term]]
 
 
 @routine

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cryomend.compiled import bare_kernel, routine
+from cryomend.compiled import kernel, routine
 from cryomend.energy.likelihood import DensityScore
 from cryomend.energy.overlap import KERNEL_BINS, read_overlap
 from cryomend.energy.spline import read_slices
@@ -43,7 +43,7 @@ def density_energy(
     return total
 
 
-@bare_kernel
+@kernel
 def observed_and_expected(
     score: DensityScore, scattering: np.ndarray, level: np.ndarray, atoms: np.ndarray, xyz: np.ndarray, out: np.ndarray
 ) -> None:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cryomend.compiled import bare_kernel, routine
+from cryomend.compiled import kernel, routine
 from cryomend.energy.active import (
     ANGLES,
     IN_WELLS,
@@ -18,7 +18,6 @@ from cryomend.energy.active import (
     activate,
     choose_wells,
     new_active,
-    rows_of,
 )
 from cryomend.energy.covalent import angle_energy, length_energy, torsion_energy
 from cryomend.energy.density import density_energy
@@ -113,12 +112,13 @@ def place_mates(mates: Mates, xyz: np.ndarray) -> None:
 def _stiffen(
     system: System, anchors: np.ndarray, weights: Weights, active: Active, xyz: np.ndarray, matrix: Stiffness
 ) -> None:
-    moved, bonds = rows_of(active, MOVED), rows_of(active, LENGTHS)
+    rows, counts = active.rows, active.counts
+    moved, bonds = rows[MOVED][: counts[MOVED]], rows[LENGTHS][: counts[LENGTHS]]
     terms = (
         (system.lengths.atoms, system.lengths.table[:, 1], bonds, weights.lengths),
-        (system.angles.atoms, system.angles.table[:, 1], rows_of(active, ANGLES), weights.angles),
-        (system.torsions.atoms, system.torsions.table[:, 2], rows_of(active, TORSIONS), weights.torsions),
-        (system.residues.well_atoms, active.well_table[:, 2], rows_of(active, IN_WELLS), weights.wells),
+        (system.angles.atoms, system.angles.table[:, 1], rows[ANGLES][: counts[ANGLES]], weights.angles),
+        (system.torsions.atoms, system.torsions.table[:, 2], rows[TORSIONS][: counts[TORSIONS]], weights.torsions),
+        (system.residues.well_atoms, active.well_table[:, 2], rows[IN_WELLS][: counts[IN_WELLS]], weights.wells),
     )
     choose_atoms(matrix, moved)
     for atoms, _, some, _ in terms:
@@ -130,7 +130,7 @@ def _stiffen(
     factorise(matrix, len(moved))
 
 
-@bare_kernel
+@kernel
 def minimise(
     system: System,
     library: TorsionLibrary,
@@ -150,8 +150,8 @@ def minimise(
     active, pairs, descent, gradient, listed_at, stiffness = work
     atoms, residues, lengths, angles, torsions, mates = system
     activate(system, fields.springs, moving, active)
-    share = active.share
-    moved, riding = rows_of(active, MOVED), rows_of(active, RIDING)[: len(xyz) * weights.hydrogens]
+    rows, counts, share = active.rows, active.counts, active.share
+    moved, riding = rows[MOVED][: counts[MOVED]], rows[RIDING][: counts[RIDING] * weights.hydrogens]
     restart(descent, 3 * len(moved), 1e-3)
     for n in range(len(moved)):
         for axis in range(3):
@@ -183,24 +183,19 @@ def minimise(
             xyz,
             gradient,
         )
-        total += length_energy(lengths.atoms, lengths.table, rows_of(active, LENGTHS), weights.lengths, xyz, gradient)
-        total += angle_energy(angles.atoms, angles.table, rows_of(active, ANGLES), weights.angles, xyz, gradient)
-        total += torsion_energy(
-            torsions.atoms, torsions.table, rows_of(active, TORSIONS), weights.torsions, xyz, gradient
-        )
-        total += torsion_energy(
-            residues.well_atoms, active.well_table, rows_of(active, IN_WELLS), weights.wells, xyz, gradient
-        )
+        some = rows[LENGTHS][: counts[LENGTHS]]
+        total += length_energy(lengths.atoms, lengths.table, some, weights.lengths, xyz, gradient)
+        some = rows[ANGLES][: counts[ANGLES]]
+        total += angle_energy(angles.atoms, angles.table, some, weights.angles, xyz, gradient)
+        some = rows[TORSIONS][: counts[TORSIONS]]
+        total += torsion_energy(torsions.atoms, torsions.table, some, weights.torsions, xyz, gradient)
+        some = rows[IN_WELLS][: counts[IN_WELLS]]
+        total += torsion_energy(residues.well_atoms, active.well_table, some, weights.wells, xyz, gradient)
+        some = rows[RAMACHANDRAN][: counts[RAMACHANDRAN]]
         total += ramachandran_term(
-            residues.backbone,
-            active.ramachandran,
-            library.ramachandran,
-            rows_of(active, RAMACHANDRAN),
-            weights.ramachandran,
-            xyz,
-            gradient,
+            residues.backbone, active.ramachandran, library.ramachandran, some, weights.ramachandran, xyz, gradient
         )
-        some = rows_of(active, SPRINGS)[: len(fields.springs.atoms) if weights.springs else 0]
+        some = rows[SPRINGS][: counts[SPRINGS] if weights.springs else 0]
         total += spring_energy(fields.springs.atoms, fields.springs.table, some, weights.springs, xyz, gradient)
         bonds = pairs.hydrogen_bond[: pairs.counts[1]]
         total += hydrogen_bond_energy(bonds, atoms.carbonyl, share, weights.hydrogen_bonds, xyz, gradient)

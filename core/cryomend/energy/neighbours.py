@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cryomend.compiled import bare_kernel, inline, routine
+from cryomend.compiled import inline, kernel, routine
 from cryomend.energy.hydrogen_bonds import LONGEST
 from cryomend.energy.sterics import contact_distance
 from cryomend.energy.system import BACKBONE_ACCEPTOR, BACKBONE_DONOR, FAR_BONDS, Atoms
@@ -77,7 +77,7 @@ def enclose_residues(residue_start: np.ndarray, xyz: np.ndarray, spheres: np.nda
         spheres[residue, 3] = math.sqrt(squared)
 
 
-@bare_kernel
+@kernel
 def mark_near(
     start: np.ndarray, xyz: np.ndarray, residues: np.ndarray, reach: float, spheres: np.ndarray, near: np.ndarray
 ) -> None:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cryomend.compiled import bare_kernel, inline
+from cryomend.compiled import inline, kernel
 
 KERNEL_BINS = 48
 """K is tabulated as a quadratic in each of these bins of r²."""
@@ -59,7 +59,7 @@ def read_overlap(table: np.ndarray, levels: int, position: float) -> tuple[float
     return table[row, column, 0] + fraction * (linear + square), linear + 2 * square
 
 
-@bare_kernel
+@kernel
 def add_profiles(
     values: np.ndarray,
     origin: tuple[float, float, float],

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cryomend.compiled import bare_kernel, routine
+from cryomend.compiled import kernel, routine
 from cryomend.energy.minimise import Fields, Weights, place_mates
 from cryomend.energy.neighbours import Pairs, add_nearby, enclose_residues, heavy_contact, mark_bonded, select_nearby
 from cryomend.energy.overlap import KERNEL_BINS, read_overlap
@@ -83,7 +83,7 @@ def _side_chain_energy(
     return weights.density * density + weights.sterics * clashes + tethers
 
 
-@bare_kernel
+@kernel
 def pack(
     system: System,
     library: TorsionLibrary,

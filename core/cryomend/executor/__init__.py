@@ -26,7 +26,7 @@ _POLL_SECONDS = 0.05
 class Executor:
     """`scheduler` is the address of a Dask scheduler. `checkpoints` is a folder for the results of finished tasks.
 
-    Tasks and results are data that `packing` can carry. A task's result must depend on nothing but the task.
+    Tasks and results are data that `plain_data` can carry. A task's result must depend on nothing but the task.
     """
 
     def __init__(

@@ -14,7 +14,7 @@ import numpy as np
 
 from cryomend import __version__
 from cryomend.errors import InputError
-from cryomend.executor.packing import pack, unpack
+from cryomend.executor.plain_data import pack, unpack
 from cryomend.files import atomic_path, make_folder
 
 _FORMAT = 1

@@ -19,7 +19,7 @@ import numpy as np
 
 from cryomend import __version__
 from cryomend.errors import CryomendError, InputError
-from cryomend.executor.packing import pack, unpack
+from cryomend.executor.plain_data import pack, unpack
 
 _CONNECT_SECONDS, _RECOUNT_SECONDS = 10, 2.0
 # In bytes.

@@ -17,7 +17,7 @@ from cryomend.jobs.job import Job
 from cryomend.jobs.outputs import Outputs
 from cryomend.jobs.result import Result
 from cryomend.model.model import concatenate, rename_chains, unused_chain_names
-from cryomend.placement.bodies import moved
+from cryomend.model.poses import moved
 from cryomend.placement.docking import dock_model
 from cryomend.progress import Progress
 from cryomend.refinement.settings import Settings

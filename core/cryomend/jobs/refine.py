@@ -20,8 +20,8 @@ from cryomend.jobs.job import Job, Sequences
 from cryomend.jobs.outputs import Outputs
 from cryomend.jobs.result import Result
 from cryomend.maps.half_maps import half_map_fsc, weighted_full_map
+from cryomend.model.poses import moved
 from cryomend.model.selection import describe_selection
-from cryomend.placement.bodies import moved
 from cryomend.placement.docking import dock_model
 from cryomend.placement.place import place_model
 from cryomend.placement.prediction import AlignedError, read_pae
@@ -126,9 +126,9 @@ def _find_unit(job: Job, symmetry: str | None) -> None:
         raise PlacementError(misfit.message)
     if misfit and misfit.fatal and symmetry is not None and job.settings.movable is None:
         # Only in its place can a model be compared with the map's axes.
-        pose = dock_model(job.model, job.density, job.resolution, progress=job.progress.part(0, 0.05))[0]
-        job.model = replace(job.model, xyz=moved(job.model.xyz, pose.transform))
-        job.notes.append("The model did not lie in its density, so it was docked first.")
+        docking = dock_model(job.model, job.density, job.resolution, progress=job.progress.part(0, 0.05))[0]
+        job.model = replace(job.model, xyz=moved(job.model.xyz, docking.transform))
+        job.notes.append(docking.note)
     job.apply_symmetry(symmetry)
     if symmetry is not None and not (misfit and misfit.fatal):
         job.before = job.scores()

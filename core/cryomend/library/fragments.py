@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cryomend.compiled import bare_kernel, inline
+from cryomend.compiled import inline, kernel
 from cryomend.library.tables import BYTE_TORSIONS, read_table
 
 BOND_LENGTHS = (1.461, 1.525, 1.331)
@@ -74,7 +74,7 @@ def _turned(u: Vector, v: Vector, cos: float, sin: float) -> tuple[Vector, Vecto
     )
 
 
-@bare_kernel
+@kernel
 def _unpack(
     labels: np.ndarray,
     torsion_bytes: np.ndarray,

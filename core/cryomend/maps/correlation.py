@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cryomend.compiled import bare_kernel
+from cryomend.compiled import kernel
 from cryomend.maps.density_map import DensityMap
 from cryomend.maps.fourier import ratio
 from cryomend.maps.masks import molecular_mask, voxels_within
@@ -55,7 +55,7 @@ def correlation_of(moments: np.ndarray) -> np.ndarray:
     return np.clip(ratio(count * ab - a * b, np.sqrt(spread)), -1, 1)
 
 
-@bare_kernel
+@kernel
 def _sum_moments(
     first: np.ndarray,
     second: np.ndarray,

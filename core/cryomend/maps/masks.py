@@ -4,7 +4,7 @@ import gemmi
 import numpy as np
 import scipy
 
-from cryomend.compiled import bare_kernel, inline
+from cryomend.compiled import inline, kernel
 from cryomend.maps.density_map import DensityMap
 
 # cctbx's van der Waals radii, where they differ from gemmi's, and its probe and shrink radii.
@@ -83,7 +83,7 @@ def voxels_within(centre: float, radius: float, spacing: float, size: int) -> ra
     )
 
 
-@bare_kernel
+@kernel
 def _lower_to_squared_distance(
     squared: np.ndarray, voxel: np.ndarray, xyz: np.ndarray, limit: float, along_z: np.ndarray
 ) -> None:

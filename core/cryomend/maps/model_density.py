@@ -13,7 +13,7 @@ import gemmi
 import numpy as np
 from scipy.fft import next_fast_len
 
-from cryomend.compiled import bare_kernel, inline
+from cryomend.compiled import inline, kernel
 from cryomend.maps.density_map import DensityMap
 from cryomend.maps.fourier import FourierBox
 from cryomend.model.model import Model
@@ -136,7 +136,7 @@ def _profile(centre: float, variance: float, spacing: float, size: int, rows: np
     return first % size, count
 
 
-@bare_kernel
+@kernel
 def _add_gaussians(
     values: np.ndarray, spacing: np.ndarray, xyz: np.ndarray, variance: np.ndarray, weight: np.ndarray, rows: np.ndarray
 ) -> None:
@@ -158,7 +158,7 @@ def _add_gaussians(
                     values[x, y, z0 + k - nz] += along_xy * rows[2, 0, k]
 
 
-@bare_kernel
+@kernel
 def _overlap_gradient(
     values: np.ndarray,
     spacing: np.ndarray,

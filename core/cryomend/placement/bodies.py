@@ -1,4 +1,4 @@
-"""Rigid bodies of weighted points that climb a map, alone or tied by springs. A pose is a (4, 4) matrix."""
+"""Rigid bodies of weighted points that climb a map, alone or tied by springs."""
 
 from __future__ import annotations
 
@@ -7,12 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cryomend.compiled import bare_kernel, routine
+from cryomend.compiled import kernel, routine
 from cryomend.energy.covalent import stretch
 from cryomend.energy.lbfgs import Descent, advance, lowest, new_descent, restart
 from cryomend.energy.spline import Grid, read_cubic
 from cryomend.energy.vectors import at, blend, cross, dot, minus, push, put, scaled
 from cryomend.maps.density_map import DensityMap
+from cryomend.model.poses import each_moved, poses_about
 
 # In Å; and the gain in fit, for each step, under which a climb ends.
 _LONGEST_STEP = 1.0
@@ -44,32 +45,6 @@ class _Bodies(NamedTuple):
     start_arm: np.ndarray
     xyz: np.ndarray
     force: np.ndarray
-
-
-def moved(xyz: np.ndarray, pose: np.ndarray) -> np.ndarray:
-    """`xyz` (n, 3) under one pose, or (poses, n, 3) under several."""
-    return xyz @ pose[..., :3, :3].swapaxes(-1, -2) + pose[..., None, :3, 3]
-
-
-def each_moved(xyz: np.ndarray, poses: np.ndarray) -> np.ndarray:
-    """Each position under its own pose."""
-    return np.einsum("...ij,...j->...i", poses[..., :3, :3], xyz) + poses[..., :3, 3]
-
-
-def poses_about(centre: np.ndarray, rotations: np.ndarray, destination: np.ndarray) -> np.ndarray:
-    """The poses that turn about `centre` by (..., 3, 3) `rotations` and carry it to `destination`."""
-    poses = np.zeros((*rotations.shape[:-2], 4, 4))
-    poses[..., :3, :3], poses[..., 3, 3] = rotations, 1
-    poses[..., :3, 3] = destination - each_moved(centre, poses)
-    return poses
-
-
-def superposition(xyz: np.ndarray, target: np.ndarray) -> np.ndarray:
-    """The poses that best carry sets of points (..., n, 3) on to their targets (Kabsch 1976)."""
-    centre, destination = xyz.mean(-2), target.mean(-2)
-    u, _, vt = np.linalg.svd(target.swapaxes(-1, -2) @ (xyz - centre[..., None, :]))
-    u[..., 2] *= np.linalg.det(u @ vt)[..., None]
-    return poses_about(centre, u @ vt, destination)
 
 
 def climb(
@@ -160,7 +135,7 @@ def _evaluate(grid: Grid, bodies: _Bodies, springs: Springs, frames: np.ndarray,
     return energy
 
 
-@bare_kernel
+@kernel
 def _climb(
     grid: Grid,
     bodies: _Bodies,

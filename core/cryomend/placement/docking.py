@@ -9,7 +9,7 @@ import numpy as np
 from cryomend.errors import PlacementError
 from cryomend.maps.density_map import DensityMap
 from cryomend.model.model import Model
-from cryomend.placement.bodies import moved
+from cryomend.model.poses import moved
 from cryomend.placement.domains import Domain
 from cryomend.placement.fit_map import FitMaps, fit_maps
 from cryomend.placement.points import Points
@@ -22,9 +22,11 @@ _LARGEST_PROBE, _PROBES = 260, 3
 # Shares of the best fit: of a pose that is as good, and of a further copy that needs no new search.
 _EQUAL_FIT = 0.95
 _LIKE_FIRST_COPY = 0.75
+# The fit after which no further probe is tried, and the ratio of z-scores that shows the wrong hand.
+_ENOUGH_FIT, _CLEARLY_BETTER = 0.4, 1.2
 
 
-class Pose(NamedTuple):
+class Docking(NamedTuple):
     transform: np.ndarray
     """(4, 4), from the model's coordinates to the map's."""
     fit: float
@@ -32,10 +34,14 @@ class Pose(NamedTuple):
     z: float
     """The fit in standard deviations of that of a random pose."""
 
+    @property
+    def note(self) -> str:
+        return f"The model did not lie in its density, so it was docked first (z-score {self.z:.0f})."
+
 
 def dock_model(
     model: Model, density: DensityMap, resolution: float, copies: int = 1, progress: Progress | None = None
-) -> list[Pose]:
+) -> list[Docking]:
     """Up to `copies` convincing placements that do not overlap, best first. Raises `PlacementError` for none."""
     progress = progress or Progress()
     name = density.name or "the map"
@@ -78,24 +84,24 @@ def probes_of(model: Model, points: Points) -> list[Points]:
     return sorted((points.within(piece.residues) for piece in pieces), key=lambda probe: -probe.size)[:_PROBES]
 
 
-def dock_points(maps: FitMaps, points: Points, probes: list[Points], progress: Progress) -> tuple[np.ndarray, Pose]:
+def dock_points(maps: FitMaps, points: Points, probes: list[Points], progress: Progress) -> tuple[np.ndarray, Docking]:
     """The poses that the probes suggest for the whole model, and the best once fitted."""
     candidates = np.zeros((0, 4, 4))
     for index, probe in enumerate(probes):
         poses, _ = search_everywhere(maps, probe, progress.part(index / len(probes), (index + 1) / len(probes)))
         candidates = np.concatenate([candidates, poses])
         best = _choose(points, *polish(maps, points, candidates, 20))
-        if best.z > BEYOND_DOUBT and best.fit > 0.4:
+        if best.z > BEYOND_DOUBT and best.fit > _ENOUGH_FIT:
             break
     return candidates, best
 
 
-def _choose(points: Points, poses: np.ndarray, fits: np.ndarray) -> Pose:
+def _choose(points: Points, poses: np.ndarray, fits: np.ndarray) -> Docking:
     """Of the poses that fit about equally well, as a symmetric map's copies do, the one that moves the model least."""
     sample = points.thinned(32).xyz
     distance = ((moved(sample, poses) - sample) ** 2).sum((1, 2))
     best = np.argmin(np.where(fits >= fits[0] - (1 - _EQUAL_FIT) * abs(fits[0]), distance, np.inf))
-    return Pose(poses[best], float(fits[best]), points.z_score(fits[best]))
+    return Docking(poses[best], float(fits[best]), points.z_score(fits[best]))
 
 
 def require_right_hand(
@@ -103,7 +109,7 @@ def require_right_hand(
 ) -> None:
     """Raise `PlacementError` if the mirror image of the points fits clearly better than their own `z`."""
     mirrored = dock_points(maps, points.at(-points.xyz), [probe.at(-probe.xyz) for probe in probes], progress)[1]
-    if mirrored.z >= max(CONVINCING, 1.2 * z):
+    if mirrored.z >= max(CONVINCING, _CLEARLY_BETTER * z):
         raise PlacementError(
             f"The hand of {name} seems wrong: the model's mirror image fits it (z-score {mirrored.z:.0f}) better than "
             f"the model ({z:.0f}). Flip the map along one axis, with its half maps, and try again."

@@ -11,6 +11,7 @@ from scipy import fft, ndimage
 from cryomend.maps.density_map import DensityMap
 from cryomend.maps.fourier import FourierBox
 from cryomend.maps.masks import distance_to_atoms
+from cryomend.maps.resample import binned
 
 # In Å. Finer detail says more about a start's errors than about its place.
 _FINEST = 3.5
@@ -48,7 +49,7 @@ def fit_maps(density: DensityMap, resolution: float) -> FitMaps:
     """Give every shell the same power, keep a band, and even out the contrast from place to place."""
     edge = np.prod(density.values.shape * density.voxel) ** (1 / 3)
     limit = max(resolution, _FINEST, edge * _SAMPLES_PER_LIMIT / _MOST_SAMPLES)
-    density = _binned(density, np.maximum((limit / _SAMPLES_PER_LIMIT / density.voxel).astype(int), 1))
+    density = binned(density, int(limit / _SAMPLES_PER_LIMIT / density.voxel.max()))
     box = FourierBox(density, limit)
     observed = box.transform(density.values / max(float(np.abs(density.values).max()), 1e-30))
     power = box.power(observed)
@@ -64,16 +65,6 @@ def cropped(density: DensityMap, xyz: np.ndarray, margin: float) -> DensityMap:
 
 def values_at(density: DensityMap, xyz: np.ndarray) -> np.ndarray:
     return ndimage.map_coordinates(density.values, ((xyz - density.origin) / density.voxel).T, order=1)
-
-
-def _binned(density: DensityMap, factor: np.ndarray) -> DensityMap:
-    if (factor == 1).all():
-        return density
-    shape = density.values.shape // factor
-    values = np.zeros(tuple(shape), np.float32)
-    for corner in np.ndindex(*factor):
-        values += density.values[tuple(map(slice, corner, shape * factor, factor))]
-    return DensityMap(values, density.voxel * factor, density.origin + density.voxel * (factor - 1) / 2)
 
 
 def _filtered(box: FourierBox, flat: np.ndarray, blur: float, background: float) -> DensityMap:

@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from cryomend.maps.density_map import DensityMap
+from cryomend.model.poses import each_moved, moved
 from cryomend.model.selection import describe_selection
-from cryomend.placement.bodies import each_moved, moved
 from cryomend.placement.docking import dock_points, probes_of
 from cryomend.placement.domains import Domain
 from cryomend.placement.fit_map import FitMaps, cropped, fit_maps
@@ -39,6 +39,10 @@ _COST_OF_TEAR, _COST_OF_DISTANCE = 0.8, 0.2
 # In Å.
 _WORTH_A_NOTE = 3.0
 _MOST_CHAINS_SOUGHT = 2
+# Supported residues that may give way to close a domain's tears: this many, and this share of the domain.
+_SPARE_LINKER, _SPARE_SHARE = 4, 0.05
+_LOYALTY = 0.3
+"""The fit that a residue must gain to change sides at a domain's border."""
 
 
 class _Move(NamedTuple):
@@ -84,12 +88,12 @@ class DomainFitter:
             if np.sum((self.support[residues] < SUPPORTED) & self.start.movable[residues]) < _SMALLEST_NEAR / 2:
                 continue
             if self.start.movable[residues].all() and self.support[residues].mean() < _WELL_PLACED:
-                failures += self._fit(residues, failures < 2, whole_chain)
+                failures += self._fit(residues, far=failures < 2, whole_chain=whole_chain)
             if self.start.protein[residues].all():
                 queue.extend((part, failures, False) for part in domain.parts)
         for run in self._lost_runs():
             self.progress.check()
-            self._fit(run, False, False)
+            self._fit(run, far=False, whole_chain=False)
 
     def _lost_runs(self) -> list[np.ndarray]:
         """The stretches of chain that are still out of density, whose ends the tree's cuts may have missed."""
@@ -191,7 +195,7 @@ class DomainFitter:
         a, b = anchors[:-1], anchors[1:]
         across = (members[a] != members[b]) & (start.stretch[a] == start.stretch[b])
         lacking = np.linalg.norm(centres[a] - centres[b], axis=1) / RISE - (b - a)
-        return bool(np.maximum(lacking[across], 0).sum() <= 4 + 0.05 * members.sum())
+        return bool(np.maximum(lacking[across], 0).sum() <= _SPARE_LINKER + _SPARE_SHARE * members.sum())
 
     def _members(self, maps: FitMaps, residues: np.ndarray, move: np.ndarray) -> np.ndarray:
         """The residues that make the move: the domain, with its borders where the map and the hinges put them."""
@@ -200,7 +204,7 @@ class DomainFitter:
         points = start.points_at(self.poses, chain)
         inside = np.isin(chain, residues)
         gain = start.residue_fit(maps.fine, points.at(moved(points.xyz, move)))[chain]
-        gain += np.where(inside, 0.3, -0.3) - np.maximum(self.fit[chain], 0)
+        gain += np.where(inside, _LOYALTY, -_LOYALTY) - np.maximum(self.fit[chain], 0)
         centres = self.centres[chain]
         tear = np.where(start.joined[chain], 1.5 + 0.1 * np.linalg.norm(moved(centres, move) - centres, axis=1), 0)
         members = np.zeros(len(self.poses), bool)

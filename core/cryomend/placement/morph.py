@@ -11,7 +11,8 @@ from cryomend.library.geometry import placed_atoms
 from cryomend.library.side_chains import side_chain_geometry
 from cryomend.maps.density_map import DensityMap
 from cryomend.model.model import Model
-from cryomend.placement.bodies import Springs, climb_together, each_moved, superposition
+from cryomend.model.poses import each_moved, superposition
+from cryomend.placement.bodies import Springs, climb_together
 from cryomend.placement.fit_map import FitMaps
 from cryomend.placement.hinges import RISE, SUPPORTED
 from cryomend.placement.points import atom_weights

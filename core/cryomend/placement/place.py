@@ -11,7 +11,7 @@ from cryomend.errors import PlacementError
 from cryomend.maps.density_map import DensityMap
 from cryomend.model.chains import with_joins
 from cryomend.model.model import Model
-from cryomend.placement.bodies import moved
+from cryomend.model.poses import moved
 from cryomend.placement.docking import dock_model, probes_of, require_right_hand
 from cryomend.placement.fit_map import FitMaps, cropped, fit_maps
 from cryomend.placement.hinges import DomainFitter
@@ -25,7 +25,7 @@ from cryomend.progress import Progress
 
 # In Å round the model.
 _MARGIN = 12.0
-# Values of `Pose.fit`, which is 0 by chance and 1 or more for a right model.
+# Values of `Docking.fit`, which is 0 by chance and 1 or more for a right model.
 _LEAST_FIT, _AMPLE_FIT = 0.15, 0.5
 _LEAST_RIGID_GAIN = 0.05
 
@@ -65,13 +65,13 @@ def place_model(
     docked = not _is_placed(start, maps, whole, density.name or "the map", progress.part(0, 0))
     notes = []
     if docked:
-        pose = dock_model(model, density, resolution, progress=progress.part(0, 0.6))[0]
         if not movable.all():
             raise PlacementError(
                 "The model does not lie in its density, and cannot be docked while part of it is frozen. Dock it first."
             )
-        whole = pose.transform
-        notes.append(f"The model did not lie in its density, so it was docked first (z-score {pose.z:.0f}).")
+        docking = dock_model(model, density, resolution, progress=progress.part(0, 0.6))[0]
+        whole = docking.transform
+        notes.append(docking.note)
     if not np.array_equal(whole, np.eye(4)):
         start = Start(placed := replace(model, xyz=moved(model.xyz, whole)), Points.of(placed, confidence), movable)
         maps = fit_maps(cropped(density, placed.xyz, _MARGIN), resolution)

@@ -8,10 +8,11 @@ import numpy as np
 from scipy import ndimage
 from scipy.spatial.transform import Rotation
 
-from cryomend.compiled import bare_kernel
+from cryomend.compiled import kernel
 from cryomend.executor.cores import spread
 from cryomend.maps.density_map import DensityMap
-from cryomend.placement.bodies import climb, moved, poses_about
+from cryomend.model.poses import moved, poses_about
+from cryomend.placement.bodies import climb
 from cryomend.placement.fit_map import FitMaps
 from cryomend.placement.points import Points
 from cryomend.progress import Progress
@@ -28,6 +29,7 @@ _BATCH = 256
 _LEVELS_PER_SIGMA = 24
 # An RMS distance in Å.
 _SAME_POSE = 2.0
+_SPIRAL_ROOT = 1.533751168755204  # of x⁴ = x + 4
 CONVINCING = 8.5
 """A z-score. Searches of other proteins' maps stayed under 7, and those of mirrored maps nearly always under 8."""
 BEYOND_DOUBT = 12.0
@@ -38,7 +40,7 @@ def spread_rotations(count: int) -> np.ndarray:
     """(count, 3, 3), evenly spread by a super-Fibonacci spiral (Alexa 2022)."""
     step = np.arange(count) + 0.5
     inner, outer = np.sqrt(step / count), np.sqrt(1 - step / count)
-    a, b = 2 * np.pi * step / np.sqrt(2), 2 * np.pi * step / 1.533751168755204
+    a, b = 2 * np.pi * step / np.sqrt(2), 2 * np.pi * step / _SPIRAL_ROOT
     quaternions = np.column_stack([inner * np.sin(a), inner * np.cos(a), outer * np.sin(b), outer * np.cos(b)])
     return Rotation.from_quat(quaternions).as_matrix()
 
@@ -128,7 +130,7 @@ def _scan(
     return density.origin + index * _STEP, scores
 
 
-@bare_kernel
+@kernel
 def _best_centres(
     levels: np.ndarray, offsets: np.ndarray, chunks: np.ndarray, sums: np.ndarray, where: np.ndarray, best: np.ndarray
 ) -> None:

@@ -12,7 +12,7 @@ from scipy.spatial import KDTree
 from cryomend.maps.density_map import DensityMap
 from cryomend.model.chains import is_amino_acid, is_polymer, joined_to_next
 from cryomend.model.model import Model
-from cryomend.placement.bodies import each_moved
+from cryomend.model.poses import each_moved
 from cryomend.placement.fit_map import values_at
 from cryomend.placement.points import Points
 

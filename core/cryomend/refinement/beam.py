@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cryomend.compiled import bare_kernel, inline, routine
+from cryomend.compiled import inline, kernel, routine
 from cryomend.energy.clearing import Clearing, crowding, join_crowd, new_crowd
 from cryomend.energy.spline import read_cubic, read_linear
 from cryomend.energy.vectors import Frame, Vector, at, frame_at, placed, put, squared_distance
@@ -158,7 +158,7 @@ def best_side_chain(
     return lowest, best
 
 
-@bare_kernel
+@kernel
 def grow_beam(
     clearing: Clearing,
     steps: Steps,

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cryomend.compiled import bare_kernel, inline, routine
+from cryomend.compiled import inline, kernel, routine
 from cryomend.energy.clearing import Clearing, join_crowd, new_crowd
 from cryomend.energy.lbfgs import Descent, advance, new_descent, restart
 from cryomend.energy.ramachandran import read_ramachandran
@@ -216,7 +216,7 @@ def _descend(window: Window, piece: Piece, descent: Descent, size: int, steps: i
     return fragment_energy(window, piece, descent.point, descent.gradient)
 
 
-@bare_kernel
+@kernel
 def _fit_each(
     window: Window,
     torsions: np.ndarray,

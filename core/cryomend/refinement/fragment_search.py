@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from cryomend.compiled import bare_kernel, inline
+from cryomend.compiled import inline, kernel
 from cryomend.energy.spline import Grid, read_linear
 from cryomend.energy.vectors import Frame, Vector, at, blend, frame_at, placed, put, squared_distance, unsigned, within
 from cryomend.library.amino_acids import BLOSUM62
@@ -61,7 +61,7 @@ def _alpha(ca: np.ndarray, row: int) -> Vector:
     return np.float64(ca[0, row]), np.float64(ca[1, row]), np.float64(ca[2, row])
 
 
-@bare_kernel
+@kernel
 def _scan(
     library: FragmentLibrary,
     clearing: Grid,

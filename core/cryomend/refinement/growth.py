@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from cryomend.compiled import bare_kernel, routine
+from cryomend.compiled import kernel, routine
 from cryomend.energy.clearing import Clearing, crowding
 from cryomend.energy.vectors import at, blend, put, squared_distance
 from cryomend.refinement.beam import (
@@ -85,7 +85,7 @@ def _offer(joins: np.ndarray, energy: float, place: int, ahead: int, behind: int
     joins[row, 0], joins[row, 1], joins[row, 2], joins[row, 3] = energy, place, ahead, behind
 
 
-@bare_kernel
+@kernel
 def _join(
     clearing: Clearing,
     forward: Beam,

@@ -4,7 +4,7 @@ from functools import cache
 
 import numpy as np
 
-from cryomend.compiled import bare_kernel
+from cryomend.compiled import kernel
 from cryomend.energy.clearing import make_clearing
 from cryomend.energy.likelihood import LEVELS, USUAL_LEVEL
 from cryomend.energy.overlap import PROFILE_BINS
@@ -56,7 +56,7 @@ def _side_chain_pairs() -> tuple[np.ndarray, np.ndarray]:
     return np.concatenate(squared), np.concatenate(kinds)
 
 
-@bare_kernel
+@kernel
 def _score_kinds(
     clearing: Grid,
     shapes: SideChains,

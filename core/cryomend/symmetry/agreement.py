@@ -10,7 +10,7 @@ from scipy import ndimage
 
 from cryomend.maps.density_map import DensityMap
 from cryomend.maps.resample import binned
-from cryomend.symmetry.groups import images
+from cryomend.model.poses import moved
 
 # Set by judgement.
 _MOST_VOXELS = 160**3  # a larger map is binned
@@ -53,7 +53,7 @@ class Probe:
 
         It is NaN for an operator that takes nearly all of the points out of the map.
         """
-        there = self._at(images(self.points[:count], operators))
+        there = self._at(moved(self.points[:count], operators))
         inside = np.isfinite(there + self._values[:count])
         sizes = np.maximum(inside.sum(1, keepdims=True), 1)
         first, second = (np.where(inside, values, 0.0) for values in (self._values[:count], there))

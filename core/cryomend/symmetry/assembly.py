@@ -10,7 +10,7 @@ from scipy.spatial import KDTree
 from cryomend.errors import InputError
 from cryomend.model.chains import is_polymer
 from cryomend.model.model import Model, concatenate, rename_chains, unused_chain_names
-from cryomend.symmetry.groups import images
+from cryomend.model.poses import moved
 
 # A chain lies on another if this share of its residues is this close to one. Across an interface under 15% are.
 _SAME_RESIDUE, _SAME_CHAIN = 3.5, 0.5
@@ -42,7 +42,7 @@ def unit_of(model: Model, operators: np.ndarray, near: np.ndarray) -> Model:
         for index in np.lexsort((np.asarray(remoteness), in_dropped_chain)):
             if not copied[index]:
                 keep[others[index]] = True
-                lengths, twins = map(np.asarray, tree.query(images(centres[others[[index]]], operators[1:])[:, 0]))
+                lengths, twins = map(np.asarray, tree.query(moved(centres[others[[index]]], operators[1:])[:, 0]))
                 alike = model.residue_name[others[twins]] == model.residue_name[others[index]]
                 copied[twins[alike & (lengths < _SAME_LIGAND)]] = True
     unit = model.keep_residues(keep)
@@ -66,7 +66,7 @@ def coinciding_copies(model: Model, operators: np.ndarray) -> np.ndarray:
     fixed[0] = True
     others = np.flatnonzero(~is_polymer(model))
     centres = model.residue_mean(model.xyz)[others]
-    fixed[:, others] = np.linalg.norm(images(centres, operators) - centres, axis=-1) < _SAME_LIGAND
+    fixed[:, others] = np.linalg.norm(moved(centres, operators) - centres, axis=-1) < _SAME_LIGAND
     return fixed
 
 
@@ -77,7 +77,7 @@ def assembly_of(unit: Model, operators: np.ndarray, like: Model | None = None) -
     fixed = coinciding_copies(unit, operators)
     repeated = np.zeros_like(fixed)
     for residue in np.flatnonzero(fixed[1:].any(0)):
-        places = images(unit.xyz[unit.residue_of_atom == residue].mean(0)[None], operators)[:, 0]
+        places = moved(unit.xyz[unit.residue_of_atom == residue].mean(0)[None], operators)[:, 0]
         same = np.linalg.norm(places[:, None] - places, axis=-1) < _SAME_LIGAND
         repeated[:, residue] = same.argmax(1) < np.arange(len(places))
     occupancy = np.minimum(unit.occupancy * fixed.sum(0)[unit.residue_of_atom], np.maximum(unit.occupancy, 1))
@@ -87,7 +87,7 @@ def assembly_of(unit: Model, operators: np.ndarray, like: Model | None = None) -
         names |= _inherited_names(unit, operators, like)
     fresh = unused_chain_names(set(names.values()))
     copies = []
-    for number, xyz in enumerate(images(unit.xyz, operators)):
+    for number, xyz in enumerate(moved(unit.xyz, operators)):
         copy = replace(unit, xyz=xyz).keep_residues(~repeated[number])
         chains = dict.fromkeys(copy.chain.tolist())
         if chains:
@@ -102,7 +102,7 @@ def _inherited_names(unit: Model, operators: np.ndarray, like: Model) -> dict[tu
     if not free or not own:
         return {}
     centres, their_centres = unit.residue_mean(unit.xyz), like.residue_mean(like.xyz)
-    middles = images(np.array([centres[residues].mean(0) for residues in own.values()]), operators[1:])
+    middles = moved(np.array([centres[residues].mean(0) for residues in own.values()]), operators[1:])
     names: dict[tuple[int, str], str] = {}
     for name in free:
         xyz = their_centres[theirs[name]]
@@ -125,4 +125,4 @@ def _chains(model: Model) -> dict[str, np.ndarray]:
 def _overlap(tree: KDTree, centres: np.ndarray, operators: np.ndarray) -> np.ndarray:
     """For each operator, the share of `centres` that it puts on a point of `tree`."""
     sample = centres[:: max(1, len(centres) // _SAMPLES)]
-    return np.isfinite(tree.query(images(sample, operators), distance_upper_bound=_SAME_RESIDUE)[0]).mean(1)
+    return np.isfinite(tree.query(moved(sample, operators), distance_upper_bound=_SAME_RESIDUE)[0]).mean(1)

@@ -10,8 +10,9 @@ from scipy.spatial.transform import Rotation
 
 from cryomend.model.chains import is_polymer
 from cryomend.model.model import Model
+from cryomend.model.poses import moved
 from cryomend.symmetry.description import POLYHEDRAL, Symmetry
-from cryomend.symmetry.groups import Placed, axes_along, images
+from cryomend.symmetry.groups import Placed, axes_along
 
 # Set by judgement, for copies that were built or refined apart. The map then checks what is found.
 _SAME_PLACE, _SAME_SHAPE = 3.0, 4.0  # Å: between the centres of two chains, and their RMSD
@@ -59,15 +60,15 @@ def _between_copies(model: Model) -> tuple[np.ndarray, np.ndarray]:
                 operators.append(operator)
     # A small error in a turn grows with the distance from the chain that gave it.
     tolerance = _SAME_PLACE + 0.05 * np.linalg.norm(centres - xyz[list(reference.values())].mean(0), axis=1)
-    return np.array(operators), (KDTree(centres).query(images(centres, np.array(operators)))[0] < tolerance).mean(1)
+    return np.array(operators), (KDTree(centres).query(moved(centres, np.array(operators)))[0] < tolerance).mean(1)
 
 
 def _as_point_group(operators: np.ndarray, middle: np.ndarray) -> Placed | None:
     count = len(operators)
     if count < 2:
         return None
-    centre = images(middle[None], operators).mean((0, 1))
-    if np.abs(images(centre[None], operators) - centre).max() > 2 * _SAME_PLACE:
+    centre = moved(middle[None], operators).mean((0, 1))
+    if np.abs(moved(centre[None], operators) - centre).max() > 2 * _SAME_PLACE:
         return None
     turns = Rotation.from_matrix(operators[1:, :3, :3])
     families = [Symmetry("C", count), *([Symmetry("D", count // 2)] if count % 2 == 0 else [])]
@@ -96,7 +97,7 @@ def _misfit(placed: Placed, operators: np.ndarray) -> float:
 def _as_helix(operators: np.ndarray, middle: np.ndarray) -> Placed | None:
     if len(operators) < 3:
         return None
-    rotations, shifts = operators[:, :3, :3], images(middle[None], operators)[:, 0] - middle
+    rotations, shifts = operators[:, :3, :3], moved(middle[None], operators)[:, 0] - middle
     vectors = Rotation.from_matrix(rotations).as_rotvec()
     direction = np.linalg.svd(vectors if np.abs(vectors).max() > 0.005 else shifts, full_matrices=False)[2][0]
     axes = axes_along(direction)

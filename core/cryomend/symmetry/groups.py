@@ -103,10 +103,5 @@ def about_z(angles: np.ndarray) -> np.ndarray:
     return Rotation.from_rotvec(np.outer(angles, [0, 0, 1])).as_matrix()
 
 
-def images(xyz: np.ndarray, operators: np.ndarray) -> np.ndarray:
-    """(operators, points, 3)."""
-    return xyz @ operators[:, :3, :3].transpose(0, 2, 1) + operators[:, None, :3, 3]
-
-
 def _triple(vector: np.ndarray, digits: int) -> str:
     return "(" + ", ".join(f"{round(value, digits) + 0.0:.{digits}f}" for value in vector) + ")"

@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 import scipy
 
-from cryomend.compiled import bare_kernel, inline
+from cryomend.compiled import inline, kernel
 from cryomend.library.geometry import golden_spiral
 from cryomend.maps.density_map import DensityMap
 
@@ -44,7 +44,7 @@ def _directions() -> np.ndarray:
     return np.ascontiguousarray(chosen.T, np.float32)
 
 
-@bare_kernel
+@kernel
 def _shorten_rays(xyz: np.ndarray, pairs: np.ndarray, directions: np.ndarray, reach: np.ndarray) -> None:
     """Lower `reach` to the r at which a ray u first comes within 0.9 r of a neighbour d: |r u - d| = 0.9 r."""
     for pair in range(len(pairs)):
@@ -73,7 +73,7 @@ def _trilinear(values: np.ndarray, x: float, y: float, z: float) -> float:
     return (1 - u) * low + u * high
 
 
-@bare_kernel
+@kernel
 def _correlate(
     values: np.ndarray, index: np.ndarray, steps: np.ndarray, reach: np.ndarray, profile: np.ndarray, scores: np.ndarray
 ) -> None:
