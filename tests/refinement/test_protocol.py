@@ -7,7 +7,8 @@ from conformations import alpha_errors, conformation_of, refined, slipped, with_
 from cryomend.library.geometry import dihedrals
 from cryomend.maps.simulate import simulate_map
 from cryomend.model.chains import joined_to_next
-from cryomend.refinement import tiles
+from cryomend.model.model import concatenate, rename_chains
+from cryomend.refinement import tasks, tiles
 from cryomend.refinement.molecule import prepare
 from cryomend.refinement.settings import Settings
 from cryomend.refinement.weights import POLISH
@@ -71,3 +72,21 @@ def test_a_chain_cut_into_tiles_stays_whole(protein, density, monkeypatch):
     bonds = np.linalg.norm(model.xyz[model.atoms_named("C")[:-1]] - model.xyz[model.atoms_named("N")[1:]], axis=1)
     assert np.abs(bonds - 1.335).max() < 0.04
     assert alpha_errors(model, protein).max() < 1
+
+
+def test_only_a_chain_that_needed_repairs_is_searched_in_every_round(protein, monkeypatch):
+    monkeypatch.setattr(tiles, "TILE_ATOMS", 500)
+    rebuild_tile, searched = tasks.rebuild_tile, set()
+
+    def recorded(task, stop):
+        searched.add((task.seed[1], task.tile.name))
+        return rebuild_tile(task, stop)
+
+    monkeypatch.setattr(tasks, "rebuild_tile", recorded)
+    other = rename_chains(replace(protein, xyz=protein.xyz + (45, 0, 0)), {"A": "B"})
+    truth, start = (
+        concatenate([one, other]) for one in (protein, with_loop_pushed_out(slipped(protein, 6, 16, 1), 28, 34))
+    )
+    model = refined(start, simulate_map(truth, 3.5, noise=0.5), effort="standard").model
+    assert searched == {(0, 0), (1, 0), (2, 0), (3, 0), (0, 52), (1, 52)}
+    assert alpha_errors(model, truth).max() < 1

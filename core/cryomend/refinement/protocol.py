@@ -23,12 +23,13 @@ class Plan(NamedTuple):
     trajectories: int
     work: float
     """A round's, for each unit of `survey.need`."""
-    patience: int
-    """After this many rounds in a row without a repair, a tile is finished."""
+    probation: int
+    """A tile in which this many rounds repair nothing was right, and gets no more."""
 
 
-# In 23 benchmark cases, a round after one without a repair changed the Cα within 1 Å by a point at most.
-PLANS = {"quick": Plan(1, 1, 5.0, 1), "standard": Plan(4, 4, 10.0, 1), "thorough": Plan(8, 8, 40.0, 3)}
+# A tile that did need repairs gets every round. Stopping it after one without a repair left three times as many Cα
+# over 2 Å off, in 14 homology models.
+PLANS = {"quick": Plan(1, 1, 5.0, 1), "standard": Plan(4, 4, 10.0, 2), "thorough": Plan(8, 8, 40.0, 4)}
 
 
 def refine_model(
@@ -43,12 +44,13 @@ def refine_model(
     run.on_each_tile(tasks.settle_tile, "Settling into the map", progress.part(0, 0.07))
     run.judge_start()
     for number in range(plan.rounds):
+        wanted = run.molecule.movable if number < plan.probation else run.repaired
+        if not wanted.any():
+            break
         part = progress.part(0.07, 0.85).part(number / plan.rounds, (number + 1) / plan.rounds)
         if number:  # at first B is uniform: a misplaced atom would get a high one, and then feel no pull
             run.fit_b_levels(part.part(0, 0.05))
-        run.rebuild(number, plan.trajectories, plan.work, plan.patience, part.part(0.05, 1))
-        if not run.unfinished(plan.patience).any():
-            break
+        run.rebuild(number, plan.trajectories, plan.work, wanted, part.part(0.05, 1))
     run.fit_b_levels(progress.part(0.85, 0.87))
     run.on_each_tile(tasks.polish_tile, "Relaxing all atoms", progress.part(0.87, 0.96))
     refined = fit_b_factors(run.model(), density, resolution, settings, progress.part(0.96, 0.98))

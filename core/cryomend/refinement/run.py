@@ -46,7 +46,8 @@ class Run:
         self._start_errors = np.full(count, np.inf)
         self._trajectories: list[np.ndarray] = []
         self._steps = 0
-        self._quiet_rounds = np.full(count, -1)  # the first round has no B factors, so it proves nothing
+        self.repaired = np.zeros(count, bool)
+        """For each residue, whether a round has moved it to another place."""
 
     def model(self) -> Model:
         molecule = self.molecule
@@ -69,15 +70,11 @@ class Run:
         trusted = (molecule.tether > _TRUSTED)[molecule.model.residue_of_atom]
         self.molecule = molecule.moved(np.where(trusted[:, None], molecule.start, molecule.model.xyz))
 
-    def unfinished(self, patience: int) -> np.ndarray:
-        """The residues that were repaired in the last `patience` rounds."""
-        return self.molecule.movable & (self._quiet_rounds < patience)
-
-    def rebuild(self, number: int, most: int, effort: float, patience: int, progress: Progress) -> None:
-        """Round `number`: up to `most` trajectories on each unfinished tile, and the best of their segments."""
+    def rebuild(self, number: int, most: int, effort: float, wanted: np.ndarray, progress: Progress) -> None:
+        """Round `number`: up to `most` trajectories on each tile with `wanted` residues, recombined."""
         stage, before = f"Rebuilding, round {number + 1}", self.molecule.model
         members = [xyz.copy() for xyz in islice(cycle(self._trajectories or [before.xyz]), most)]
-        for tiles, part in self._batches(progress, self.unfinished(patience)):
+        for tiles, part in self._batches(progress, wanted):
             jobs = [self._trajectories_of(tile, number, most, effort) for tile in tiles]
             found = iter(self.executor.map(tasks.rebuild_tile, sum(jobs, []), part.part(0, 0.9), stage))
             merges = [tasks.Recombining(some[0].tile, tuple(islice(found, len(some)))) for some in jobs]
@@ -89,7 +86,7 @@ class Run:
         # Late trajectories often agree exactly, and those of the round before then make up the number.
         self._trajectories = list({xyz.tobytes(): xyz for xyz in members + self._trajectories}.values())[:most]
         shift, alpha = np.linalg.norm(self.molecule.model.xyz - before.xyz, axis=1), before.atoms_named("CA")
-        self._quiet_rounds = np.where((alpha >= 0) & (shift[alpha] > _REPAIR), 0, self._quiet_rounds + 1)
+        self.repaired |= (alpha >= 0) & (shift[alpha] > _REPAIR)
         self._tether()
         self._show(stage, progress)
 
