@@ -77,11 +77,18 @@ def add_profiles(
         if strength[atom] == 0 or min(x, y, z) < -reach or max(x - nx / px, y - ny / py, z - nz / pz) > reach:
             continue
         factor, profile = np.float32(strength[atom]), profiles[which[atom]]
+        # Every line has the same length, so its loop is never mispredicted. Beyond `reach` the profile is nil.
+        low, high = max(0, math.ceil((z - reach) * pz)), min(nz, int((z + reach) * pz) + 1)
+        first, step = low / pz - z, 1 / pz
         for i in range(max(0, math.ceil((x - reach) * px)), min(nx, int((x + reach) * px) + 1)):
             for j in range(max(0, math.ceil((y - reach) * py)), min(ny, int((y + reach) * py) + 1)):
                 planar = (i / px - x) ** 2 + (j / py - y) ** 2
                 if planar < reach * reach:
-                    half, line = math.sqrt(reach * reach - planar), values[i, j]
-                    for k in range(max(0, math.ceil((z - half) * pz)), min(nz, int((z + half) * pz + 1))):
-                        index = min(int((planar + (k / pz - z) ** 2) * per_bin), PROFILE_BINS - 1)
-                        line[np.uintp(k)] += factor * profile[np.uintp(index)]
+                    line, squared, rise = (
+                        values[i, j],
+                        (planar + first**2) * per_bin,
+                        (2 * first + step) * step * per_bin,
+                    )
+                    for k in range(low, high):
+                        line[np.uintp(k)] += factor * profile[np.uintp(min(int(squared), PROFILE_BINS - 1))]
+                        squared, rise = squared + rise, rise + 2 * step * step * per_bin
