@@ -29,7 +29,7 @@ class Plan(NamedTuple):
 
 # A tile that did need repairs gets every round. Stopping it after one without a repair left three times as many Cα
 # over 2 Å off, in 14 homology models.
-PLANS = {"quick": Plan(1, 1, 5.0, 1), "standard": Plan(4, 4, 10.0, 2), "thorough": Plan(8, 8, 40.0, 4)}
+PLANS = {"quick": Plan(1, 1, 5.0, 1), "standard": Plan(4, 4, 14.0, 2), "thorough": Plan(8, 8, 40.0, 4)}
 
 
 def refine_model(
