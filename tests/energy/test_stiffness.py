@@ -5,7 +5,7 @@ import pytest
 from conformations import conformation_of
 from cryomend.energy import stiffness
 from cryomend.library.geometry import bond_angles, dihedrals
-from cryomend.refinement.weights import SEARCH
+from cryomend.refinement.weights import POLISH, SEARCH
 
 SOFTEST, SIDEWAYS = 3.0, 7.0
 MEASURES = {
@@ -67,3 +67,16 @@ def test_a_few_steps_carry_a_stiffly_bonded_chain_back_into_its_density(protein,
     c.xyz += np.sin(right[:, [1, 2, 0]] / 6) * 0.7
     c.minimise(c.own, SEARCH, 12)
     assert np.median(np.linalg.norm(c.xyz - right, axis=1)) < 0.1
+
+
+@pytest.mark.parametrize("weights", [SEARCH, POLISH])
+@pytest.mark.parametrize("direction", [(0, 0, 0), (1.4, 0, 0), (0.7, 0.9, 0.8)])
+def test_atoms_on_one_point_or_line_regain_their_bonds(protein, density, weights, direction):
+    c = conformation_of(protein, density)
+    atoms = slice(c.start[20], c.start[22])
+    c.xyz[atoms] = c.xyz[atoms][0] + np.outer(np.arange(len(c.xyz[atoms])), direction)
+    c.xyz += np.random.default_rng(0).normal(0, 1e-5, c.xyz.shape)
+    c.place_hydrogens()
+    c.minimise(c.own, weights, 100)
+    bonds = np.linalg.norm(np.subtract(*c.xyz[c.molecule.topology.bonds.T]), axis=1)
+    assert 1 < bonds.min() and bonds.max() < 2.1

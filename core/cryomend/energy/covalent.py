@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from cryomend.compiled import inline, routine
-from cryomend.energy.vectors import Vector, at, blend, dihedral, dot, minus, push, push_dihedral, scaled
+from cryomend.energy.vectors import DEGENERATE, Vector, at, blend, dihedral, dot, minus, push, push_dihedral, scaled
 
 
 def length_table(targets: np.ndarray) -> np.ndarray:
@@ -36,7 +36,7 @@ def stretch(a: Vector, b: Vector) -> tuple[float, Vector]:
 def bend(a: Vector, vertex: Vector, c: Vector) -> tuple[float, Vector, Vector]:
     """The angle's cosine, and its gradient at a and c. That at the vertex makes the sum zero."""
     u, v = minus(a, vertex), minus(c, vertex)
-    uu, vv = dot(u, u) + 1e-12, dot(v, v) + 1e-12
+    uu, vv = dot(u, u) + DEGENERATE, dot(v, v) + DEGENERATE
     scale = 1 / math.sqrt(uu * vv)
     cosine = dot(u, v) * scale
     return cosine, blend(v, scale, u, -cosine * vv * scale**2), blend(u, scale, v, -cosine * uu * scale**2)

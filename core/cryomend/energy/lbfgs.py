@@ -9,7 +9,9 @@ from cryomend.compiled import inline, routine
 
 HISTORY = 6
 _BEST, _SLOPE, _STEP, _SCALE, _STORED, _PACE, _EXPECTED, _REFUSED, _SIZE = range(9)
-_MOST_REFUSED = 3
+# After so many shortened steps a descent starts afresh: a new list of pairs can put its best value out of reach.
+# A first step would only be repeated, so it may get far shorter.
+_MOST_REFUSED, _MOST_REFUSED_AT_FIRST = 3, 10
 
 
 class Descent(NamedTuple):
@@ -95,7 +97,7 @@ def begin_step(descent: Descent, value: float) -> bool:
         parabola = 0.5 * expected / (value - state[_BEST] + expected)
         state[_STEP] *= min(parabola, 0.5) if parabola > 0.1 else 0.1
         state[_REFUSED] += 1
-        if state[_REFUSED] == _MOST_REFUSED:  # start afresh: a new list of pairs can put the best value out of reach
+        if state[_REFUSED] == (_MOST_REFUSED if stored else _MOST_REFUSED_AT_FIRST):
             state[_STEP], state[_STORED] = 0.0, -1
         _combine(point, best, direction, state[_STEP])
         state[_EXPECTED] = max(state[_PACE], expected) if expected > 1e-7 else 0.0

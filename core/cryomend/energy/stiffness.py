@@ -15,6 +15,8 @@ from cryomend.energy.vectors import Vector, at, blend, cross, dihedral, dot, min
 _BAND = 48
 """Atoms further apart in the list, as those of a disulfide are, are not coupled."""
 _STILL = -1
+_STIFFEST = 1e6
+"""In kT/Å², a hundred times a bond. The torsion of atoms in a line has no limit, and would spoil the factors."""
 
 
 class Stiffness(NamedTuple):
@@ -96,7 +98,8 @@ def add_restraints(
         put(slopes, 2, minus(blend(at_a, -1.0, at_b, -1.0), at_last))
         put(slopes, size - 1, at_last)
         low, high = _span(matrix, atoms, row)
-        k, coupled = weight * stiffness[row], high - low <= _BAND
+        steepness, coupled = dot(at_a, at_a) + dot(at_b, at_b) + dot(at_last, at_last), high - low <= _BAND
+        k = min(weight * stiffness[row], _STIFFEST / (steepness + 1))
         for p in range(size):
             i = matrix.row_of_atom[atoms[row, p]]
             for q in range(size if i != _STILL else 0):

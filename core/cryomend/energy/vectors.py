@@ -12,6 +12,9 @@ Vector = tuple[float, float, float]
 Frame = tuple[Vector, Vector, Vector, Vector]
 """An origin and three axes."""
 
+DEGENERATE = 1e-6
+"""Added to squared lengths. It bounds the gradients of angles and torsions of atoms on one point or line."""
+
 signed: Callable[[Any], int] = np.int64  # type: ignore[assignment]
 unsigned: Callable[[Any], int] = np.uintp  # type: ignore[assignment]
 """An unsigned index spares numba the test for counting from the end."""
@@ -97,7 +100,7 @@ def dihedral(a: Vector, b: Vector, c: Vector, d: Vector) -> tuple[float, float, 
     """The angle's cosine and sine, and its gradient at a, b and d. That at c makes the sum zero."""
     first, axis, last = minus(b, a), minus(c, b), minus(d, c)
     m, n = cross(first, axis), cross(axis, last)
-    mm, nn, aa = dot(m, m) + 1e-9, dot(n, n) + 1e-9, dot(axis, axis) + 1e-9
+    mm, nn, aa = dot(m, m) + DEGENERATE, dot(n, n) + DEGENERATE, dot(axis, axis) + DEGENERATE
     length, scale = math.sqrt(aa), 1 / math.sqrt(mm * nn)
     of_m, of_n = -length * nn * scale * scale, length * mm * scale * scale
     at_a, at_d = scaled(m, of_m), scaled(n, of_n)
