@@ -79,4 +79,4 @@ def test_atoms_on_one_point_or_line_regain_their_bonds(protein, density, weights
     c.place_hydrogens()
     c.minimise(c.own, weights, 100)
     bonds = np.linalg.norm(np.subtract(*c.xyz[c.molecule.topology.bonds.T]), axis=1)
-    assert 1 < bonds.min() and bonds.max() < 2.1
+    assert bonds.min() > 1 and bonds.max() < 2.1
