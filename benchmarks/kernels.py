@@ -1,4 +1,4 @@
-"""The three kernels that take half of a refinement, each beside its floor: kernels.py [MODEL,MAP,RESOLUTION].
+"""The three kernels that take most of the search, each beside its floor: kernels.py [MODEL,MAP,RESOLUTION].
 
 The floor is a rough count of a kernel's arithmetic at one core's scalar peak, since each gathers its operands one by
 one. That peak is a matrix product's rate in double precision, over the four lanes of its vector instructions.
