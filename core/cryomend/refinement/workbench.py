@@ -55,6 +55,7 @@ class Workbench:
 
     def rebuild(self, first: int, last: int) -> list[Alternative]:
         c, first, last = self._protein_site(first, last)
+        given = c.xyz.copy()
         self._relax_site(c)
         trajectory = Trajectory(c, fragment_library(self.settings.excluded_entries), self._generator)
         trials, (low, high) = [], c.limits(first)
@@ -64,7 +65,9 @@ class Workbench:
             grown = moves.grown_backbones(c, *window, clearing, 2 * _OFFERED, self._generator, _WIDE_BEAM)
             if len(grown := moves.unlike(grown, moves.backbone_of(c, *window)[None], _OFFERED + 1)):
                 trials += try_backbones(c, window[0], grown, 2)
-        original, focus = c.xyz.copy(), c.stretch(first - 2, last + 2)
+        relaxed, focus = c.xyz.copy(), c.stretch(first - 2, last + 2)
+        backbones = c.start[max(first - 5, low) : min(last + 5, high) + 1, None] + np.arange(4)
+        relief, relieved = self._repair_by_relaxing(c, given, backbones)
         trials.sort(key=lambda trial: -trial.gain)
         searched, gain = focus.copy(), 0.0
         if trials and trials[0].gain > 0:
@@ -73,7 +76,8 @@ class Workbench:
         for trial in trajectory.run(7.0 * (last - first + 5), threading.Event(), focus):
             searched, gain = searched | trial.moved, gain + trial.gain
         trials.insert(0, Trial(gain, c.xyz.copy(), searched))
-        backbones = c.start[max(first - 5, low) : min(last + 5, high) + 1, None] + np.arange(4)
+        trials = [Trial(trial.gain + relief, trial.xyz, trial.moved | relieved) for trial in trials]
+        original = given if relieved.any() else relaxed
         distinct = moves.unlike_indices(
             np.array([t.xyz[backbones] for t in trials]), original[backbones][None], _OFFERED
         )
@@ -184,6 +188,19 @@ class Workbench:
         """Relax the site first, or any change would seem a gain in a model that was never refined here."""
         relax(c, c.own)
         c.reweigh()
+
+    @staticmethod
+    def _repair_by_relaxing(c: Conformation, given: np.ndarray, backbones: np.ndarray) -> tuple[float, np.ndarray]:
+        """The gain and the residues moved, if relaxing has itself taken the atoms `backbones` to another place."""
+        relaxed, moved = c.xyz.copy(), np.zeros_like(c.own)
+        if not len(moves.unlike(relaxed[backbones][None], given[backbones][None], 1)):
+            return 0.0, moved
+        moved[c.model.residue_of_atom[backbones[:, 0]]] = True
+        energies = []
+        for xyz in (given, relaxed):
+            c.xyz[:] = xyz
+            energies.append(c.minimise(moved, weights.SEARCH, 0))
+        return energies[0] - energies[1], moved
 
     def _offer(self, c: Conformation, trial: Trial, label: str) -> Alternative:
         original = c.xyz.copy()
