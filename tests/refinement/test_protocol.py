@@ -35,7 +35,8 @@ def test_a_right_model_stays_right_in_a_noisy_map(protein, resolution):
     assert np.mean(np.linalg.norm(model.xyz - protein.xyz, axis=1) < 1) > 0.85
 
 
-def test_a_true_cis_proline_is_kept_in_a_rebuilt_loop(protein):
+@pytest.mark.parametrize("seed", [0, 4, 6])
+def test_a_true_cis_proline_is_kept_in_a_rebuilt_loop(protein, seed):
     """The map is of a model that was given a cis bond before its proline."""
     c = conformation_of(protein, simulate_map(protein, 3.5))
     proline = int(np.flatnonzero(protein.residue_name == "PRO")[0])
@@ -45,7 +46,7 @@ def test_a_true_cis_proline_is_kept_in_a_rebuilt_loop(protein):
     truth = replace(c.model, xyz=c.xyz.copy())
     assert np.flatnonzero(omegas(truth) < 30).tolist() == [proline - 1]
     start = with_loop_pushed_out(truth, proline - 3, proline + 2, 3.0)
-    model = refined(start, simulate_map(truth, 3.0, noise=0.3), 3.0, effort="standard").model
+    model = refined(start, simulate_map(truth, 3.0, noise=0.3), 3.0, effort="standard", seed=seed).model
     assert np.flatnonzero(omegas(model) < 90).tolist() == [proline - 1]
 
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cryomend.library.fragments import fragment_library
+from cryomend.refinement.cis_prolines import try_cis_prolines
 from cryomend.refinement.conformation import Conformation
 from cryomend.refinement.polish import polish, relax
 from cryomend.refinement.rebuild import Trajectory
@@ -62,5 +63,6 @@ def recombine_tile(task: Recombining, stop: threading.Event) -> tuple[Refined, n
 def polish_tile(tile: Tile, stop: threading.Event) -> Refined:
     c = Conformation(tile)
     relax(c, c.own)
+    try_cis_prolines(c)
     polish(c, c.own)
     return Refined.of(c)
