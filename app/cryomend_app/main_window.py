@@ -193,6 +193,8 @@ class MainWindow(QMainWindow):
     def apply_suggestion(self) -> None:
         if (kind := self.repairs.suggestion()) == "refine":
             self.jobs.add("refine", on_selection=True)
+        elif kind in ("delete", "start"):
+            self.commands[kind].trigger()
         else:
             self.repairs.ask(kind)
 

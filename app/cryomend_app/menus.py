@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from PyQt6.QtCore import QSize, Qt
 from PyQt6.QtWidgets import QMenu, QSizePolicy, QToolBar, QToolButton, QWidget
 
-from cryomend_app.document.edits import delete_selection, mark_selection
+from cryomend_app.document.document import Document
+from cryomend_app.document.edits import delete_selection, delete_unseen, mark_selection
 from cryomend_app.panels import dialogs
 from cryomend_app.panels.widgets import choose, chooser, label, literal
 from cryomend_app.scene.colours import COLOURING_NAMES
@@ -297,14 +299,19 @@ def _repair(window: MainWindow, menu: QMenu) -> None:
     add = partial(window.commands.add, menu, enabled=lambda: document.selection.any())
     mark = partial(mark_selection, document)
 
-    def delete() -> None:
-        delete_selection(document)
+    def delete(edit: Callable[[Document], None]) -> None:
+        edit(document)
         window.notices.hinted.emit(f"{document.undo_label}: Undo brings it back")
 
     add("suggested", "&Apply the suggested repair", window.apply_suggestion, "A")
     for kind, repair in REPAIRS.items():
         add(kind, repair.title, partial(repairs.ask, kind), repair.key, purpose=repair.purpose)
-    add("delete", "&Delete residues", delete, "Del", "Backspace", purpose="Delete the selected residues")
+    add("delete", "&Delete residues", partial(delete, delete_selection), "Del", "Backspace",
+        purpose="Delete the selected residues")  # fmt: skip
+    add("trim", "Remove all that the map does not s&how", partial(delete, delete_unseen), "Shift+Del",
+        enabled=lambda: document.unseen().any())  # fmt: skip
+    add("start", "Compare with the &start", repairs.compare_with_start, "S",
+        purpose="Offer a stretch that Refine moved far as it was before", enabled=repairs.move)  # fmt: skip
     add("pull", "&Pull atoms", window.toggle_pulling, "P", purpose="Drag atoms through the map. Ctrl+drag always does",
         enabled=lambda: document.model, checked=lambda: window.pointer.pull_mode, picture="pull")  # fmt: skip
     menu.addSeparator()

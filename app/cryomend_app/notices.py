@@ -15,6 +15,7 @@ _IN_THE_WINDOW = {
     "such as --voxel-size": "such as",
     " with --resolution": " under Refine",
     " with --half-maps": "",
+    "--trim removes": "Shift+Del removes",
     "--symmetry model": "The symmetry “model”",
 }
 

@@ -76,6 +76,7 @@ class Opener(QObject):
                 "opened_model": found.model,
                 "model_path": found.model_path,
                 "saw_test_map": False,
+                "moved": (),
             }
         if found.maps:
             changes["maps"] = self._with_maps(found)

@@ -22,11 +22,12 @@ import numpy as np
 from cryomend.errors import InputError
 from cryomend.files import atomic_path, reading
 from cryomend.maps.density_map import DensityMap
+from cryomend.maps.fingerprint import fingerprint
 from cryomend.maps.mrc import read_map
 from cryomend.model.archive import model_from_arrays, model_to_arrays
 from cryomend.model.model import Model
 from cryomend_app.document.document import Mark, Result, State
-from cryomend_app.document.open_map import Contents, OpenMap, Role, fingerprint
+from cryomend_app.document.open_map import Contents, OpenMap, Role
 from cryomend_app.document.settings import FILE_OPTIONS, VOXEL_RANGE, Look, Options, Vector, Viewpoint
 
 SUFFIX = ".cryomend"

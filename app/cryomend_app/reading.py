@@ -8,13 +8,14 @@ from pathlib import Path
 
 from cryomend.errors import InputError
 from cryomend.files import plain_suffix, read_text
+from cryomend.maps.fingerprint import fingerprint
 from cryomend.maps.mrc import is_map, read_map
 from cryomend.model.fasta import read_fasta
 from cryomend.model.io import read_model
 from cryomend.model.model import Model
 from cryomend_app.document.document import State
 from cryomend_app.document.first_level import first_level
-from cryomend_app.document.open_map import Contents, OpenMap, Role, fingerprint
+from cryomend_app.document.open_map import Contents, OpenMap, Role
 
 SEQUENCE_SUFFIXES = (".fasta", ".fa", ".faa", ".fas", ".seq")
 PAE_SUFFIXES = (".json", ".npz")

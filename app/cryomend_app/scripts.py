@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from cryomend.errors import InputError
 from cryomend.model.model import Model
-from cryomend_app.document.residues import central_atoms, range_text
+from cryomend_app.document.residues import central_atoms
 from cryomend_app.document.scores import Problem
 
 
@@ -53,7 +53,7 @@ def coot_script(model: Model, problems: list[Problem]) -> str:
 def _places(model: Model, problems: list[Problem]) -> list[_Place]:
     places = []
     for each in problems:
-        chain, text = str(model.chain[each.first]), range_text(model, each.first, each.last)
+        chain, text = str(model.chain[each.first]), model.range_label(each.first, each.last)
         middle = model.xyz[central_atoms(model)[(each.first + each.last) // 2]].round(2).tolist()
         places.append(_Place(chain, text[len(chain) + 1 :], f"{text} ({each.probability:.0%}): {each.reason}", middle))
     return places

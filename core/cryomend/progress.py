@@ -22,6 +22,8 @@ class Update:
     """The best model so far, when there is a new one."""
     correlation: float | None = None
     """That model's fit to the map."""
+    remark: str = ""
+    """Something that the user should hear now, and not only in the result's notes."""
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,10 @@ class Progress:
         self.check()
         if self.listener:
             self.listener(Update(stage, self._overall(fraction), model, correlation))
+
+    def remark(self, stage: str, text: str) -> None:
+        if self.listener:
+            self.listener(Update(stage, self._overall(0), remark=text))
 
     def part(self, start: float, end: float) -> Progress:
         """The progress of a step that takes this one from `start` to `end`."""

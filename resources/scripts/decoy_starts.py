@@ -52,21 +52,22 @@ class Spoiler:
         self.coil = database.secondary[residues] == COIL
         self.size = len(residues)
 
-    def spoil(self, severity: float) -> np.ndarray:
-        """`severity` is the mean number of mistakes in 100 residues."""
+    def spoil(self, severity: float, disorder: np.ndarray) -> np.ndarray:
+        """`severity` is the mean number of mistakes in 100 residues. Wrong loops favour `disorder`."""
+        self.chance_of_a_loop = (self.coil + 0.05) * (1 + 6 * disorder)
         mistakes = [self.wrong_loop, self.slip, self.wrong_end, self.shifted_element]
-        for which in self.random.choice(4, self.random.poisson(severity * self.size / 100), p=[0.64, 0.14, 0.12, 0.1]):
+        for which in self.random.choice(4, self.random.poisson(severity * self.size / 100), p=[0.6, 0.14, 0.13, 0.13]):
             mistakes[which]()
         warp = np.stack([smooth_field(self.backbone[:, 1], 35, self.random) for _ in range(3)], -1)
-        return self.backbone + warp[:, None] * self.random.uniform(0.1, 0.3 + 0.13 * severity)
+        return self.backbone + warp[:, None] * self.random.uniform(0.1, 0.7 + 0.06 * severity)
 
     def wrong_loop(self) -> None:
-        weights = self.coil + 0.05
+        weights = self.chance_of_a_loop
         middle, half = self.random.choice(self.size, p=weights / weights.sum()), self.random.integers(3, 9)
         self._rebuild(int(middle - half), int(middle + half))
 
     def wrong_end(self) -> None:
-        length = int(self.random.integers(5, 14))
+        length = int(self.random.integers(5, 14) * self.random.choice([1, 1, 1, 3]))
         self._rebuild(*((-1, length) if self.random.random() < 0.5 else (self.size - length, self.size + 1)))
 
     def slip(self) -> None:

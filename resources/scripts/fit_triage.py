@@ -5,9 +5,9 @@ folder after a change to refinement.
 """
 
 import argparse
-import json
 import pickle
 from collections.abc import Callable, Sequence
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
@@ -15,26 +15,37 @@ from typing import Any
 
 import numpy as np
 from decoys import STYLES, Decoy, make_decoy
+from scipy.optimize import minimize
 from scipy.special import expit
-from structure_database import StructureDatabase, read_structure_database
+from structure_database import read_structure_database
+from table_files import write_table
 
 from cryomend.executor import Executor
-from cryomend.library.tables import resource_path
+from cryomend.jobs.choices import excluded_entries
+from cryomend.model.along_chain import stretches
 from cryomend.model.model import Model
 from cryomend.progress import Progress
 from cryomend.refinement.settings import Settings
-from cryomend.validation.along_chain import stretches
 from cryomend.validation.density_evidence import Evidence, density_evidence
 from cryomend.validation.geometry import measure_geometry
-from cryomend.validation.triage import WINDOWS, design_matrix, geometry_evidence, log_odds
+from cryomend.validation.triage import WINDOWS, Network, design_matrix, geometry_evidence
 from cryomend.validation.trial import trial_evidence, trial_refinement
 
 WRONG = 2.0
-RIDGE = 30.0
-"""On weights in units of each measure's spread. It is large because neighbouring residues are not independent."""
+RIDGE, HIDDEN_RIDGE = 60.0, 30.0
+"""On weights in units of each measure's spread. They are large because neighbouring residues are not independent."""
+HIDDEN = 16
 HELD_OUT_FROM = 1000
 _NOT_EVIDENCE = ("distance", "shift", "likely_shift")
-_OF_ANY_RESIDUE = ["fit", "fit_shortfall", "main_chain_density", "main_chain_b", "whole_model_fit", "resolution"]
+_OF_ANY_RESIDUE = [
+    "fit",
+    "fit_shortfall",
+    "main_chain_density",
+    "density_level",
+    "main_chain_b",
+    "whole_model_fit",
+    "resolution",
+]
 
 
 @dataclass
@@ -50,6 +61,9 @@ class Example(Measured):
     trial: Measured
 
 
+database = cache(read_structure_database)
+
+
 def kept(path: Path, make: Callable[[], Any]) -> Any:
     if not path.exists():
         path.write_bytes(pickle.dumps(make()))
@@ -63,9 +77,9 @@ def measured(model: Model, decoy: Decoy) -> Measured:
     return Measured(model, np.linalg.norm(here - there, axis=1), evidence)
 
 
-def example(number: int, database: Callable[[], StructureDatabase], work: Path) -> Example:
-    decoy = kept(work / f"decoy_{number}.pickle", lambda: make_decoy(database(), number))
-    settings = Settings(excluded_entries=frozenset({decoy.entry}))
+def example(source: Path, work: Path, excluded: frozenset[str], number: int) -> Example:
+    decoy = kept(work / f"decoy_{number}.pickle", lambda: make_decoy(database(source), number, excluded))
+    settings = Settings(excluded_entries=excluded | {decoy.entry})
     with Executor(1) as executor:
         refine = partial(trial_refinement, decoy.model, decoy.density, decoy.resolution, settings, executor, Progress())
         trial = kept(work / f"trial_{number}.pickle", refine)
@@ -74,34 +88,38 @@ def example(number: int, database: Callable[[], StructureDatabase], work: Path) 
     )
 
 
-def fit(examples: Sequence[Measured], names: list[str]) -> dict:
-    """Ridge logistic regression by Newton's method."""
+def fit(examples: Sequence[Measured], names: list[str], hidden: int = HIDDEN) -> Network:
+    """By maximum likelihood, with a ridge."""
     names = [name for name in names if name not in _NOT_EVIDENCE]
-    x = np.concatenate([design_matrix(one.evidence, names, stretches(one.model)) for one in examples])
+    columns = np.concatenate([design_matrix(one.evidence, names, stretches(one.model)) for one in examples])
+    spread, size = np.repeat(columns.std(0)[:: len(WINDOWS)], len(WINDOWS)), columns.shape[1] + 1
+
+    def network(weights: np.ndarray) -> Network:
+        direct, inner, output = np.split(weights, [size, size * (1 + hidden)])
+        return Network(np.array(names), mean, spread, direct, inner.reshape(size, hidden), output)
+
+    mean, start = columns.mean(0), np.random.default_rng(0).normal(0, 0.1, size * (1 + hidden) + hidden)
+    x = np.concatenate([network(start).inputs(one.evidence, stretches(one.model)) for one in examples])
     wrong = np.concatenate([one.error > WRONG for one in examples])
-    mean, spread = x.mean(0), np.repeat(x.std(0)[:: len(WINDOWS)], len(WINDOWS))
-    x = np.column_stack([(x - mean) / spread, np.ones(len(x))])
-    weights, ridge = np.zeros(x.shape[1]), np.append(np.full(len(mean), RIDGE), 0)
-    for _ in range(25):
-        p = expit(x @ weights)
-        weights += np.linalg.solve((x.T * p * (1 - p)) @ x + np.diag(ridge), x.T @ (wrong - p) - ridge * weights)
-    plain = weights[:-1] / spread
-    return {
-        "bias": round(weights[-1] - plain @ mean, 4),
-        "weights": dict(zip(names, plain.round(4).reshape(len(names), -1).tolist(), strict=True)),
-    }
+    ridge = np.concatenate([np.full(size - 1, RIDGE), [0], np.full(len(start) - size, HIDDEN_RIDGE)])
+
+    def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
+        net = network(weights)
+        odds, units = net.log_odds(x), np.tanh(x @ net.hidden)
+        error = expit(odds) - wrong
+        gradient = [error @ x, (x.T @ (np.outer(error, net.output) * (1 - units**2))).ravel(), error @ units]
+        value = np.sum(np.logaddexp(0, odds) - wrong * odds) + 0.5 * ridge @ weights**2
+        return value, np.concatenate(gradient) + ridge * weights
+
+    return network(minimize(loss, start, jac=True, method="L-BFGS-B", options={"maxiter": 250}).x)
 
 
-def predict(one: Measured, parameters: dict) -> np.ndarray:
-    return expit(log_odds(one.evidence, stretches(one.model), parameters))
-
-
-def fit_levels(training: list[Example], held_out: list[Example]) -> dict:
+def fit_levels(training: list[Example], held_out: list[Example]) -> dict[str, Network]:
     # The trials are refined models with known errors too, so they add to what the first two levels learn from.
     both: list[Measured] = [*training, *(one.trial for one in training[::2])]
-    levels = {"density": fit(both, _OF_ANY_RESIDUE), "quick": fit(both, list(both[0].evidence))}
+    levels = {"density": fit(both, _OF_ANY_RESIDUE, 0), "quick": fit(both, list(both[0].evidence))}
     for one in training + held_out:
-        doubt = predict(one.trial, levels["quick"])
+        doubt = levels["quick"].probability(one.trial.model, one.trial.evidence)
         one.evidence |= trial_evidence(one.model, one.evidence, one.trial.model, one.trial.evidence, doubt)
     return levels | {"deep": fit(training, list(training[0].evidence))}
 
@@ -111,12 +129,12 @@ def average_precision(probability: np.ndarray, wrong: np.ndarray) -> float:
     return float((np.cumsum(ranked) / np.arange(1, len(ranked) + 1))[ranked].mean())
 
 
-def report(examples: list[Example], levels: dict) -> None:
+def report(examples: list[Example], levels: dict[str, Network]) -> None:
     wrong = np.concatenate([one.error > WRONG for one in examples])
     style = np.concatenate([np.full(len(one.error), one.style) for one in examples])
     print(f"{len(examples)} decoys that were not fitted to: {len(wrong)} residues, {wrong.mean():.1%} wrong")
-    for level, parameters in levels.items():
-        p = np.concatenate([predict(one, parameters) for one in examples])
+    for level, network in levels.items():
+        p = np.concatenate([network.probability(one.model, one.evidence) for one in examples])
         styles = [name for name in dict.fromkeys(STYLES) if name != "right"]
         by_style = ", ".join(
             f"{name} {average_precision(p[style == name], wrong[style == name]):.2f}" for name in styles
@@ -132,16 +150,17 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("source", type=Path)
     parser.add_argument("--work", type=Path, required=True)
-    parser.add_argument("--decoys", type=int, default=60, help="to fit on; a third as many more are held out")
+    parser.add_argument("--exclude", type=Path, required=True, help="PDB ids to leave out: test cases and homologs")
+    parser.add_argument("--decoys", type=int, default=200, help="to fit on; a fifth as many more are held out")
     options = parser.parse_args()
     options.work.mkdir(exist_ok=True)
-    database = cache(lambda: read_structure_database(options.source))
-    training, held_out = (
-        [example(first + number, database, options.work) for number in range(count)]
-        for first, count in ((0, options.decoys), (HELD_OUT_FROM, options.decoys // 3))
-    )
+    make = partial(example, options.source, options.work, excluded_entries(options.exclude))
+    with ProcessPoolExecutor() as pool:
+        held_out = list(pool.map(make, range(HELD_OUT_FROM, HELD_OUT_FROM + options.decoys // 5)))
+        training = list(pool.map(make, range(options.decoys)))
     levels = fit_levels(training, held_out)
-    resource_path("triage.json").write_text(json.dumps(levels, indent=1) + "\n", encoding="utf-8")
+    arrays = {f"{level}_{name}": each for level, network in levels.items() for name, each in network._asdict().items()}
+    write_table("triage", **arrays)
     report(held_out, levels)
 
 

@@ -12,10 +12,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from cryomend.errors import InputError
+from cryomend.maps.fingerprint import fingerprint
 from cryomend.maps.mrc import read_map, write_map
 from cryomend.model.model import ATOM_FIELDS, RESIDUE_FIELDS
 from cryomend_app.document.document import Mark, Result, State
-from cryomend_app.document.open_map import Contents, OpenMap, fingerprint
+from cryomend_app.document.open_map import Contents, OpenMap
 from cryomend_app.document.settings import Look, MapStyle, Options, Viewpoint
 from cryomend_app.project import Project, load_project, save_project
 

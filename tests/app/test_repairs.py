@@ -5,9 +5,11 @@ import pytest
 from PyQt6.QtCore import QPointF, Qt
 from scipy.spatial.transform import Rotation
 
+from conformations import with_loop_pushed_out
 from cryomend.library.demo import demo_files
 from cryomend.library.geometry import dihedrals
 from cryomend.model.io import read_model, write_model
+from cryomend.model.model import concatenate, rename_chains
 from cryomend.model.selection import select_residues
 
 CONTROL = Qt.KeyboardModifier.ControlModifier
@@ -219,3 +221,46 @@ def test_the_panels_work_by_keyboard_alone(user, files, bent, resolution):
         user.press("Tab")
     user.press("Space")
     assert len(user.document.state.marks) == 1
+
+
+def test_a_stretch_that_refine_moved_far_is_listed_and_can_be_put_back(user, files, protein, resolution, tmp_path):
+    write_model(start := with_loop_pushed_out(protein, 29, 35), tmp_path / "start.pdb")
+    user.open(tmp_path / "start.pdb", files.map, resolution=resolution)
+    user.click(user.button("Refine"))
+    user.settle()
+    segments, refined = user.window.segments, user.document.model
+    (place,) = [n for n, row in enumerate(segments.rows) if "moved" in row.text]
+    assert segments.rows[place].first <= 32 <= segments.rows[place].last and errors(refined, protein).max() < 1.5
+
+    user.click_row(segments.list, place)
+    assert segments.suggested.text().startswith("Compare with the start")
+    user.press("A")
+    user.wait(lambda: user.window.repairs.offers)
+    assert errors(user.document.shown, start)[32] < errors(refined, start)[32] / 2
+    user.press("O")
+    assert user.document.shown is refined
+    user.press("O", "Return")
+    assert errors(user.document.model, protein)[32] > 3
+    assert not [row for row in segments.rows if "moved" in row.text]
+    user.press("Ctrl+Z")
+    assert user.document.model is refined and [row for row in segments.rows if "moved" in row.text]
+
+
+def test_what_the_map_does_not_show_is_removed_one_stretch_or_all_at_once(user, files, protein, resolution, tmp_path):
+    piece = protein.take_residues(np.arange(8))
+    strays = [
+        rename_chains(replace(piece, xyz=piece.xyz + shift), {piece.chain[0]: name})
+        for name, shift in (("X", 30), ("Y", 45), ("Z", -30))
+    ]
+    write_model(concatenate([protein, *strays]), tmp_path / "strays.pdb")
+    user.open(tmp_path / "strays.pdb", files.map, resolution=resolution)
+    segments = user.window.segments
+    assert [row.text for row in segments.rows] == ["The map shows nothing here"] * 3
+    user.click_row(segments.list, 0)
+    assert segments.suggested.text().startswith("Remove it")
+    user.press("A")
+    user.settle()
+    assert user.document.model.residue_count == 52 + 16
+    user.click(segments.trim)
+    user.settle()
+    assert user.document.model.residue_count == 52 and not segments.trim.isVisible()

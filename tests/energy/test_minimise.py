@@ -10,6 +10,7 @@ from cryomend.refinement.weights import POLISH, SEARCH
 
 NOTHING = Weights(*[0.0] * 9)
 TERMS = {name: NOTHING._replace(**{name: 1.0}) for name in Weights._fields[:-1]}
+TERMS["flatness"] = NOTHING._replace(ramachandran=1.0, flatness=2.0)
 TERMS |= {"hydrogens": NOTHING._replace(sterics=1.0, hydrogens=1), "tethers": NOTHING}
 
 

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cryomend.maps.density_map import DensityMap
-from cryomend.maps.fourier import FourierBox, resolution_at
+from cryomend.maps.fourier import FourierBox, resolution_at, resolution_past_dips
 
 
 @given(st.tuples(*[st.integers(9, 20)] * 3), st.floats(2.7, 5.0))
@@ -36,3 +36,10 @@ def test_resolution_is_the_first_fall_below_the_threshold():
     assert resolution_at(frequency, np.array([1, 0.75, 0.25, 0.9, 0]), 0.5) == pytest.approx(4.0)
     assert resolution_at(frequency, np.ones(5), 0.5) is None
     assert resolution_at(frequency, np.zeros(5), 0.5) is None
+
+
+def test_a_dip_does_not_end_the_resolution():
+    frequency = np.arange(1, 11) / 40
+    curve = np.array([0.9, 0.3, 0.8, 0.9, 0.8, 0.7, 0.6, 0.4, 0.2, 0.55])
+    assert resolution_past_dips(frequency, curve, 0.5) == pytest.approx(40 / 7.5)
+    assert resolution_past_dips(frequency[:7], curve[:7], 0.5) is None

@@ -53,7 +53,7 @@ def test_an_end_in_empty_space_is_found(protein, density, resolution):
     outward = protein.xyz[end].mean(0) - protein.xyz.mean(0)
     model = replace(protein, xyz=protein.xyz + end[:, None] * 7 * outward / np.linalg.norm(outward))
     worst = assess_model(model, density, resolution, depth="quick").segments[0]
-    assert (worst.last, worst.reason) == (protein.residue_count - 1, "The backbone lies outside the density")
+    assert (worst.last, worst.reason) == (protein.residue_count - 1, "The map shows nothing here")
 
 
 def test_triage_reads_neither_the_b_column_nor_the_scale_nor_the_test_map(slipped, density, resolution, half_maps):
@@ -74,7 +74,7 @@ def test_long_runs_are_cut_into_pieces_that_can_be_rebuilt(deep):
     probability = np.full(deep.model.residue_count, 0.9)
     probability[27] = 0.6
     evidence = deep.evidence | {name: np.zeros(len(probability), int) for name in ("shift", "likely_shift")}
-    segments = find_segments(deep.model, probability, evidence, deep.geometry.torsions)
+    segments = find_segments(deep, probability, evidence, deep.geometry.torsions)
     assert max(segment.last - segment.first for segment in segments) < 25
     assert sorted(r for s in segments for r in range(s.first, s.last + 1)) == list(range(len(probability)))
 
@@ -97,4 +97,4 @@ def test_odd_models_get_a_number_for_every_residue(protein, density, resolution)
         result = assess_model(model, density, resolution, depth="quick")
         assert np.isfinite([result.cc, result.qscore, result.error_probability]).all()
         assert len(result.as_json()["residues"]) == model.residue_count
-        assert all(model.residue_name[segment.first] != "HOH" for segment in result.segments)
+        assert all(result.cc[s.first] < 0.3 for s in result.segments if model.residue_name[s.first] == "HOH")

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from scipy.optimize import minimize
 
+from cryomend.maps.fingerprint import having_seen
 from cryomend.maps.model_density import Scatterers
 from cryomend.maps.scaling import ScaledMap
 from cryomend.maps.simulate import simulate_map
@@ -43,7 +44,8 @@ def test_verdicts(protein, halves, resolution):
     overfitted = unrestrained(protein, halves[0], resolution)
     full = replace(halves[0], values=halves[0].values + halves[1].values)
     noise = replace(full, values=np.random.default_rng(0).normal(size=full.values.shape))
-    assert verdict(protein, *halves, resolution).kind == "sound"
+    assert verdict(protein, *halves, resolution).kind == "unverified"
+    assert verdict(having_seen(protein, halves[0]), *halves, resolution).kind == "sound"
     assert verdict(overfitted, *halves, resolution).kind == "overfitted"
     assert verdict(overfitted, *halves[::-1], resolution).kind == "not_independent"
     assert verdict(unrestrained(protein, full, resolution), *halves, resolution).kind == "not_independent"

@@ -6,7 +6,8 @@ from biotite import structure
 from biotite.structure.io.pdb import PDBFile
 from scipy.spatial.transform import Rotation
 
-from cryomend.model.io import write_model
+from cryomend.library.demo import demo_files
+from cryomend.model.io import read_model, write_model
 from cryomend.model.model import concatenate
 from cryomend.validation.geometry import measure_geometry
 from cryomend.validation.torsions import measure_torsions
@@ -78,3 +79,10 @@ def test_overlapping_chains_clash_only_where_they_meet(protein):
     extra = measure_geometry(concatenate([protein, other])).clashes - np.tile(measure_geometry(protein).clashes, 2)
     assert extra[protein.residue_of_atom[protein.xyz[:, 0].argmax()]] > 0
     assert np.count_nonzero(extra) <= 6
+
+
+def test_rama_z_agrees_with_tortoize(protein):
+    """Its version 2.0.11 has other reference chains, and differed by 0.7 RMS on 34 models."""
+    start = demo_files().model
+    models = protein, read_model(start.with_name("haemoglobin_5ni1.pdb")), read_model(start)
+    assert [measure_geometry(model).rama_z for model in models] == pytest.approx([-2.13, -4.90, -5.37], abs=1.2)

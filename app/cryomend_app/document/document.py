@@ -9,9 +9,11 @@ from typing import Any
 import numpy as np
 from PyQt6.QtCore import QObject, pyqtSignal
 
+from cryomend.model.along_chain import mask_of
 from cryomend.model.model import Model
+from cryomend.model.movement import MovedStretch
 from cryomend_app.document.open_map import Contents, OpenMap, Role
-from cryomend_app.document.residues import carried, counterparts, residue_indices, runs
+from cryomend_app.document.residues import carried, counterparts, residue_indices, runs, still_moved
 from cryomend_app.document.scores import Problem, Scores
 from cryomend_app.document.settings import FILE_OPTIONS, Look, Options
 
@@ -41,6 +43,8 @@ class State:
     marks: tuple[Mark, ...] = ()
     saw_test_map: bool = False
     """Whether the model has been refined against the full map, so that the second half no longer tests it."""
+    moved: tuple[MovedStretch, ...] = ()
+    """What the last refinement moved far."""
 
     def map_for(self, *roles: Role) -> OpenMap | None:
         """The map with the first of these roles that one has."""
@@ -58,6 +62,7 @@ class Result:
     saw_test_map: bool = False
     opened: bool = False
     """Whether it came from a file as it is."""
+    moved: tuple[MovedStretch, ...] = ()
 
 
 class Document(QObject):
@@ -220,7 +225,7 @@ class Document(QObject):
         self.show(results=(*self.results, result))
 
     def use(self, result: Result) -> None:
-        self.edit(result.label, model=result.model, saw_test_map=result.saw_test_map)
+        self.edit(result.label, model=result.model, saw_test_map=result.saw_test_map, moved=result.moved)
 
     def select(self, mask: np.ndarray) -> None:
         self.selection = mask
@@ -258,12 +263,19 @@ class Document(QObject):
     def open_problems(self) -> list[Problem]:
         return [problem for problem in self.problems() if not self.mark_over(problem.first, problem.last)]
 
+    def moves(self) -> list[tuple[int, int, MovedStretch]]:
+        """The stretches that still lie far from their start and are not yet checked, with their ends' indices."""
+        found = still_moved(self.model, self.state.moved) if self.model and self.state.moved else ()
+        return [each for each in found if not self.mark_over(*each[:2])]
+
+    def unseen(self) -> np.ndarray:
+        """For each residue, whether it is in an open problem that the map shows nothing of."""
+        runs = [(each.first, each.last) for each in self.open_problems() if each.repair == "delete"]
+        return mask_of(runs, len(self.selection))
+
     def flagged(self) -> np.ndarray:
         """For each residue, whether it is in an open problem."""
-        mask = np.zeros(len(self.selection), bool)
-        for problem in self.open_problems():
-            mask[problem.first : problem.last + 1] = True
-        return mask
+        return mask_of([(each.first, each.last) for each in self.open_problems()], len(self.selection))
 
     def mostly_wrong(self) -> bool:
         """Whether there is too much to repair by hand, or to outline."""

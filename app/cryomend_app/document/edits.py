@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from cryomend.errors import InputError
+from cryomend.model.selection import select_residues
 from cryomend_app.document.document import Document, Mark
 from cryomend_app.document.residues import residue_text
 
@@ -23,6 +24,17 @@ def delete_selection(document: Document) -> None:
     # The residues either side stay selected, ready for Build gap.
     beside = np.append(selection[1:], False) | np.append(False, selection[:-1])
     document.select((beside & np.isin(model.chain, model.chain[selection]))[~selection])
+
+
+def delete_unseen(document: Document) -> None:
+    """Frozen residues stay, and so do those marked as checked."""
+    unseen = document.unseen()
+    if document.model and document.options.freeze:
+        unseen &= ~select_residues(document.model, document.options.freeze)
+    if not unseen.any():
+        raise InputError("The map shows every residue that is not frozen or marked as checked.")
+    document.select(unseen)
+    delete_selection(document)
 
 
 def mark_selection(document: Document, note: str | None = None) -> None:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import uuid
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -76,10 +75,3 @@ class OpenMap:
     """None while a project's map cannot be found."""
     fingerprint: str = ""
     key: str = field(default_factory=lambda: uuid.uuid4().hex)
-
-
-def fingerprint(density: DensityMap) -> str:
-    """Tells maps apart without reading all of a large one. Projects store it, so it must never change."""
-    step = 1 + max(density.values.shape) // 32
-    values = density.values[::step, ::step, ::step].astype("<f4")
-    return hashlib.sha256(repr(density.values.shape).encode() + values.tobytes()).hexdigest()[:16]

@@ -7,6 +7,7 @@ from functools import lru_cache
 import numpy as np
 
 from cryomend.model.model import Model
+from cryomend.model.movement import FAR, MovedStretch, residue_places
 from cryomend.refinement.runs import runs_of
 
 
@@ -59,9 +60,16 @@ def runs(model: Model, mask: np.ndarray) -> list[tuple[int, int]]:
     return runs_of(mask, model.chain == np.roll(model.chain, -1))
 
 
-def range_text(model: Model, first: int, last: int) -> str:
-    """A stretch as selections spell it, such as A:12-40."""
-    return model.label(first) + (f"-{model.number[last]}{model.insertion[last]}" if last > first else "")
+@lru_cache(maxsize=2)
+def still_moved(model: Model, moved: tuple[MovedStretch, ...]) -> tuple[tuple[int, int, MovedStretch], ...]:
+    """Those of `moved` that `model` has far from their start, each after the indices of its ends."""
+    known, places, found = residue_indices(model), residue_places(model), []
+    for stretch in moved:
+        before = stretch.before
+        here = np.array([known.get(before.label(residue), -1) for residue in range(before.residue_count)])
+        if (np.linalg.norm(places[here] - residue_places(before), axis=1)[here >= 0] > FAR).any():
+            found.append((int(here[here >= 0].min()), int(here.max()), stretch))
+    return tuple(found)
 
 
 def residue_text(model: Model, residue: int) -> str:

@@ -37,6 +37,8 @@ class Scores:
     figures: dict[str, float]
     table: tuple[tuple[str, str], ...]
     verdict: str
+    outlook: str
+    """What it means that no more problems are listed."""
     operators: np.ndarray | None
     """Where symmetry puts the mates that the model itself lacks."""
     deep: bool

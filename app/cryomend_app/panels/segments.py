@@ -20,7 +20,6 @@ from PyQt6.QtWidgets import (
 from cryomend.model.selection import describe_selection
 from cryomend_app.commands import Commands
 from cryomend_app.document.document import Document
-from cryomend_app.document.residues import range_text
 from cryomend_app.navigation import Navigation
 from cryomend_app.panels.offers import OffersPanel
 from cryomend_app.panels.quality import QualityPanel
@@ -31,7 +30,7 @@ from cryomend_app.work.scoring import Scoring
 
 SUGGESTIONS = {
     "rebuild": "Rebuild it", "register": "Try the other registers", "relax": "Relax it",
-    "flip": "Flip the peptide", "refine": "Refine it",
+    "flip": "Flip the peptide", "refine": "Refine it", "delete": "Remove it", "start": "Compare with the start",
 }  # fmt: skip
 Align = Qt.AlignmentFlag
 
@@ -42,8 +41,10 @@ class Row(NamedTuple):
     title: str
     text: str
     probability: float | None
-    """None once it is checked."""
+    """None for what is not a problem."""
     advice: str = ""
+    badge: str = "✓"
+    """What stands in place of a probability."""
 
 
 class SegmentsPanel(QWidget):
@@ -84,7 +85,10 @@ class SegmentsPanel(QWidget):
             holding(column(self._selected, self.suggested, grid, spacing=5)),
         )
         repairs.changed.connect(lambda: tools.setVisible(not repairs.offers and not repairs.searching))
-        layout = column(self.quality, heading, self.list, self.status, tools, self.offers, spacing=5, margin=10)
+        self.trim = action_button(commands["trim"], "Remove all that the map does not show", "link")
+        layout = column(
+            self.quality, heading, self.list, self.trim, self.status, tools, self.offers, spacing=5, margin=10
+        )
         layout.setStretch(2, 1)
         self.setLayout(layout)
         document.changed.connect(self._refresh)
@@ -107,8 +111,9 @@ class SegmentsPanel(QWidget):
         self._heading.setText("Segments to inspect" + (f" ({count})" if document.scores else ""))
         advice = "Much looks wrong: press Refine first." if document.mostly_wrong() and not self._repairs.active else ""
         self.status.setText(
-            self._scoring.status or ("No segment looks wrong." if document.scores and not count else advice)
+            self._scoring.status or (document.scores.outlook if document.scores and not count else advice)
         )
+        self.trim.setVisible(bool(document.unseen().any()))
         self.status.setVisible(bool(self.status.text() and self.rows))
         if self.list.placeholder != self.status.text() and (viewport := self.list.viewport()):
             self.list.placeholder = self.status.text()
@@ -116,7 +121,7 @@ class SegmentsPanel(QWidget):
         chosen = (
             model
             and document.selection.any()
-            and (range_text(model, *segment) if segment else describe_selection(model, document.selection))
+            and (model.range_label(*segment) if segment else describe_selection(model, document.selection))
         )
         self._selected.setText(f"Repair {chosen}" if chosen else "Select a segment to repair")
         self.suggested.setText(f"{SUGGESTIONS[self._repairs.suggestion()]}  (A)")
@@ -125,11 +130,15 @@ class SegmentsPanel(QWidget):
         document, model, rows = self._document, self._document.model, []
         if model:
             rows += [
-                Row(p.first, p.last, range_text(model, p.first, p.last), p.reason, p.probability, p.advice)
+                Row(p.first, p.last, model.range_label(p.first, p.last), p.reason, p.probability, p.advice)
                 for p in document.open_problems()
             ]
             rows += [
-                Row(a, b, range_text(model, a, b), mark.note or "Checked", None) for a, b, mark in document.checked()
+                Row(a, b, model.range_label(a, b), "Refine moved it far", None, badge=f"{move.distance:.0f} Å")
+                for a, b, move in document.moves()
+            ]
+            rows += [
+                Row(a, b, model.range_label(a, b), mark.note or "Checked", None) for a, b, mark in document.checked()
             ]
         if rows != self.rows:
             self.list.clear()
@@ -205,7 +214,7 @@ class _RowPainter(QStyledItemDelegate):
         painter.fillRect(QRectF(option.rect.left() + 3, body.top() + 2, 3, body.height() - 4), colour)
         painter.setPen(muted)
         painter.drawText(
-            body, Align.AlignRight, "✓" if each.probability is None else f"{min(each.probability, 0.99):.0%}"
+            body, Align.AlignRight, each.badge if each.probability is None else f"{min(each.probability, 0.99):.0%}"
         )
         painter.drawText(
             QRect(body.left(), body.top() + line + 1, self._text_width(), body.height() - line),

@@ -10,9 +10,9 @@ import numpy as np
 
 from cryomend.errors import InputError
 from cryomend.maps.density_map import DensityMap
+from cryomend.maps.fingerprint import fingerprint
 from cryomend.maps.mrc import read_map
 from cryomend.model.model import Model
-from cryomend_app.document.open_map import fingerprint
 from cryomend_app.work.target import Target
 
 if TYPE_CHECKING:

@@ -182,7 +182,7 @@ class JobQueue(QObject):
         elif finished.model:
             for label, model in finished.runners_up:
                 self._document.remember(job.result(model, f": {label}"))
-            result = replace(job.result(finished.model), figures=finished.figures)
+            result = replace(job.result(finished.model), figures=finished.figures, moved=finished.moved)
             self._keep(job, result, " ".join([finished.headline, *finished.notes]))
         else:
             self._notices.tell(finished.headline)

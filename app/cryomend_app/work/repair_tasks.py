@@ -8,8 +8,10 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from cryomend.errors import InputError
+from cryomend.maps.fingerprint import having_seen
 from cryomend.model.chains import is_amino_acid
 from cryomend.model.model import Model
+from cryomend.model.movement import MovedStretch
 from cryomend.model.selection import describe_selection
 from cryomend.progress import Progress
 from cryomend_app.document.residues import counterparts
@@ -80,6 +82,20 @@ def alternatives(
     return [Offer(each.model, each.label, f"{each.gain:+.0f}".replace("-", "−"), each.gain > 0) for each in found]
 
 
+def put_back(
+    _: Progress, model: Model, target: Target, choices: Choices, first: int, last: int, stretch: MovedStretch
+) -> list[Offer]:
+    """The stretch as the start had it, relaxed so that it joins its neighbours."""
+    from cryomend.maps.correlation import residue_correlation
+
+    old = _workbench(stretch.put_back(model), target, choices).relax(max(first - 1, 0), last + 1)[0].model
+    inputs = inputs_for(model, target)
+    now, then = (
+        residue_correlation(each, inputs.density, inputs.resolution)[first : last + 1].mean() for each in (model, old)
+    )
+    return [Offer(old, "As in the start", f"CC {then - now:+.2f}".replace("-", "−"), then > now)]
+
+
 def pull(_: Progress, begin: tuple[Model, Target, Choices] | None, atom: int, xyz: np.ndarray) -> PullStep:
     if begin:
         _workbench(*begin)
@@ -135,6 +151,6 @@ def build_gap(
             "Nothing was built: either the map shows no chain there, or no residue is known to be missing. Select the "
             "residue next to the gap. To give the full sequence, open a FASTA file and run Jobs > Complete."
         )
-    built = replace(built, header=replace(built.header, sequences=model.header.sequences))
+    built = having_seen(replace(built, header=replace(built.header, sequences=model.header.sequences)), inputs.density)
     fit = residue_correlation(built, inputs.density, inputs.resolution)[new].mean()
     return [Offer(built, f"Built {describe_selection(built, new)}", f"CC {fit:.2f}", True)]

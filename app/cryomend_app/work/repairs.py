@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
@@ -11,8 +12,9 @@ from PyQt6.QtCore import QObject, pyqtSignal
 from cryomend.errors import InputError
 from cryomend.library.amino_acids import kinds_of
 from cryomend.model.model import Model
+from cryomend.model.movement import MovedStretch
 from cryomend_app.document.document import Document
-from cryomend_app.document.residues import carried, range_text, residue_text
+from cryomend_app.document.residues import carried, residue_text
 from cryomend_app.document.scores import Problem
 from cryomend_app.notices import Notices
 from cryomend_app.preferences import Preferences
@@ -86,40 +88,56 @@ class Repairs(QObject):
 
     def problem(self) -> Problem | None:
         """The listed problem that is selected, or nearly: a new scoring may move its ends."""
+        return next((each for each in self._document.problems() if self._is_selected(each.first, each.last)), None)
+
+    def move(self) -> tuple[int, int, MovedStretch] | None:
+        """The same among the stretches that the last refinement moved far."""
+        return next((each for each in self._document.moves() if self._is_selected(*each[:2])), None)
+
+    def _is_selected(self, first: int, last: int) -> bool:
         selection = self._document.selection
-        for each in self._document.problems():
-            if 2 * selection[each.first : each.last + 1].sum() > max(selection.sum(), each.last - each.first + 1):
-                return each
-        return None
+        return bool(2 * selection[first : last + 1].sum() > max(selection.sum(), last - first + 1))
 
     def suggestion(self) -> str:
-        """A kind of repair, or "refine" where the selection is more than a repair takes."""
-        selection, problem = self._document.selection, self.problem()
+        """A kind of repair, "delete", "start", or "refine" where the selection is more than a repair takes."""
+        selection, problem, move = self._document.selection, self.problem(), self.move()
+        if move and (not problem or move[:2] == self._document.segment):
+            return "start"
+        if problem and problem.repair == "delete":
+            return "delete"
         if selection.sum() > MOST_RESIDUES or (selection.any() and not self._document.segment):
             return "refine"
         model = self._document.model
         if model and selection.any() and (kinds_of(model.residue_name[selection]) < 0).all():
             return "relax"
-        # The core advises deleting only if a rebuild finds no density.
-        return problem.repair if problem and problem.repair != "delete" else "rebuild"
+        return problem.repair if problem else "rebuild"
 
     def ask(self, kind: str) -> None:
         """Asking again for what is on offer steps to the next alternative."""
-        document, target = self._document, Target.of(self._document)
-        assert document.model
-        if self._asked == (kind, document.segment) and self.active:
+        if self._asked == (kind, self._document.segment) and self.active:
             self.step(1)
             return
-        first, last = self._stretch(REPAIRS[kind])
-        self.reject()
-        document.select_range(first, last)
-        self._base, self._asked = document.model, (kind, document.segment)
-        self.title = f"{REPAIRS[kind].title} {range_text(document.model, first, last)}"
         function, detail = (
-            (repair_tasks.build_gap, document.state.opened_model)
+            (repair_tasks.build_gap, self._document.state.opened_model)
             if kind == "gap"
             else (repair_tasks.alternatives, kind)
         )
+        target = Target.of(self._document)
+        self._request(kind, REPAIRS[kind].title, target, *self._stretch(REPAIRS[kind]), function, detail)
+
+    def compare_with_start(self) -> None:
+        if move := self.move():
+            self._request("start", "Put back", Target.of(self._document), *move[:2], repair_tasks.put_back, move[2])
+
+    def _request(
+        self, kind: str, title: str, target: Target, first: int, last: int, function: Callable, detail: object
+    ) -> None:
+        document = self._document
+        assert document.model
+        self.reject()
+        document.select_range(first, last)
+        self._base, self._asked = document.model, (kind, document.segment)
+        self.title = f"{title} {document.model.range_label(first, last)}"
         task = Task(function, (*self._subject(target), first, last, detail), self._offer, self._failed)
         self._task = self.worker.submit(task)
         self.changed.emit()

@@ -14,6 +14,7 @@ from cryomend.errors import InputError
 from cryomend.maps.mrc import read_map
 from cryomend.model.io import write_model
 from cryomend.model.model import Model
+from cryomend.model.movement import FAR, MovedStretch
 from cryomend.model.selection import describe_selection
 from cryomend.progress import Progress
 from cryomend_app.document.open_map import Contents
@@ -42,6 +43,7 @@ class Finished:
     runners_up: tuple[tuple[str, Model], ...] = ()
     scores: Scores | None = None
     symmetry: str = ""
+    moved: tuple[MovedStretch, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,6 +69,8 @@ def run_job(
         )
     if result.spread is not None and (unsure := result.spread > DISAGREEMENT).any():
         summary += f"\nThe trajectories differ by over {DISAGREEMENT:g} Å at {describe_selection(result.unit, unsure)}."
+    if count := len(result.moved):
+        headline += f" {count} stretch{'es' * (count > 1)} moved over {FAR:g} Å: see Segments."
     if copies > 1:
         headline += f" You now edit one unit of {copies}. Its mates are grey, and Export writes them all."
     figures = {"cc_mask": after.cc_mask, "fsc_average": after.fsc_average, "fsc_average_free": after.free_fsc}
@@ -81,6 +85,7 @@ def run_job(
         result.unit,
         {key: float(value) for key, value in figures.items() if value is not None},
         tuple(others),
+        moved=result.moved,
     )
 
 
@@ -103,7 +108,7 @@ def score(
     threads: int | None,
 ) -> Scored:
     from cryomend.executor import Executor
-    from cryomend.jobs.diagnosis import check_fit
+    from cryomend.jobs.diagnosis import check_fit, check_scale
     from cryomend.validation.assess import assess_model, reassess_model
     from cryomend.validation.verdict import TEST_MAP_USED
 
@@ -115,6 +120,8 @@ def score(
     misfit = None if previous else check_fit(model, inputs.density, inputs.resolution)
     if misfit and misfit.fatal:
         return Scored(None, notes, misfit.message, misfit.voxel_size)
+    if not (previous or misfit or deep):
+        misfit = check_scale(model, inputs.density, inputs.resolution)
     model, settings = job.model, replace(job.settings, operators=operators_for(model, target))
     if previous:
         found = reassess_model(previous, model, inputs.density, test_map=inputs.test_map, settings=settings)
@@ -126,7 +133,9 @@ def score(
             )  # fmt: skip
     if saw_test_map and inputs.test_map:
         found = replace(found, verdict=TEST_MAP_USED)
-    return Scored(_scores(found, settings.operators), notes, misfit.message if misfit else "")
+    return Scored(
+        _scores(found, settings.operators), notes, misfit.message if misfit else "", misfit and misfit.voxel_size
+    )
 
 
 def half_map_resolution(_: Progress, first: Path, second: Path, voxel_size: float | None) -> float | None:
@@ -186,6 +195,7 @@ def _scores(found: Validation, operators: np.ndarray) -> Scores:
         figures={figure.key: figure.value for figure in figures(found) if figure.value is not None},
         table=tuple(found.table()),
         verdict=" ".join([found.verdict.text, *found.notes]),
+        outlook=found.outlook,
         operators=operators if len(operators) > 1 else None,
         deep=found.depth == "deep",
         sealed=pickle.dumps(found),

@@ -56,6 +56,8 @@ def _bar() -> Iterator[Outputs]:
 
         def show(update: Update) -> None:
             bar.update(task, description=update.stage, completed=update.fraction)
+            if update.remark:
+                bar.console.print(update.remark, markup=False)
             if update.correlation is not None:
                 bar.update(task, fit=f"CC {update.correlation:.3f}")
 
@@ -70,6 +72,8 @@ def _lines() -> Iterator[Outputs]:
         print(text, file=sys.stderr, flush=True)
 
     def show(update: Update) -> None:
+        if update.remark:
+            say(update.remark)
         if (step := (update.stage, int(update.fraction * 10))) not in shown:
             shown.add(step)
             say(f"{update.fraction:4.0%}  {update.stage}")

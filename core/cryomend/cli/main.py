@@ -99,6 +99,7 @@ _add_job(
         *o.TARGET,
         *o.ASSEMBLY,
         *o.PARTS,
+        o.flag("--trim", "Remove the residues that the map does not show."),
         o.option("--pae", "FILE", "A predictor's aligned errors, to find domains."),
         *o.SEARCH,
         o.THREADS,

@@ -63,6 +63,8 @@ class Weights(NamedTuple):
     hydrogen_bonds: float = 1.0
     """kT for a perfect bond."""
     springs: float = 1.0
+    flatness: float = 0.0
+    """Of the Ramachandran peaks, in square radians."""
     hydrogens: int = 0
     """1 for sterics with riding hydrogens."""
 
@@ -193,7 +195,14 @@ def minimise(
         total += torsion_energy(residues.well_atoms, active.well_table, some, weights.wells, xyz, gradient)
         some = rows[RAMACHANDRAN][: counts[RAMACHANDRAN]]
         total += ramachandran_term(
-            residues.backbone, active.ramachandran, library.ramachandran, some, weights.ramachandran, xyz, gradient
+            residues.backbone,
+            active.ramachandran,
+            library.ramachandran,
+            some,
+            weights.ramachandran,
+            weights.flatness,
+            xyz,
+            gradient,
         )
         some = rows[SPRINGS][: counts[SPRINGS] if weights.springs else 0]
         total += spring_energy(fields.springs.atoms, fields.springs.table, some, weights.springs, xyz, gradient)

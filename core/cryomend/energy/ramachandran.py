@@ -47,10 +47,14 @@ def ramachandran_term(
     tables: np.ndarray,
     rows: np.ndarray,
     weight: float,
+    flatness: float,
     xyz: np.ndarray,
     gradient: np.ndarray,
 ) -> float:
-    """`atoms` holds the previous C, N, CA, C and the next N of each residue, and `which` its table."""
+    """`atoms` holds the previous C, N, CA, C and the next N of each residue, and `which` its table.
+
+    The density p becomes p / (1 + `flatness` p), which levels its peaks and leaves its tails.
+    """
     total = 0.0
     for row in rows:
         before, n, ca, c, after = atoms[row, 0], atoms[row, 1], atoms[row, 2], atoms[row, 3], atoms[row, 4]
@@ -59,7 +63,8 @@ def ramachandran_term(
         value, by_phi, by_psi = read_ramachandran(
             tables, which[row], math.atan2(phi[1], phi[0]), math.atan2(psi[1], psi[0])
         )
-        total += value
-        push_dihedral(gradient, before, n, ca, c, phi[2], phi[3], phi[4], weight * by_phi)
-        push_dihedral(gradient, n, ca, c, after, psi[2], psi[3], psi[4], weight * by_psi)
+        levelling = 1 + flatness * math.exp(-value) if flatness else 1.0
+        total += value + math.log(levelling) if flatness else value
+        push_dihedral(gradient, before, n, ca, c, phi[2], phi[3], phi[4], weight * by_phi / levelling)
+        push_dihedral(gradient, n, ca, c, after, psi[2], psi[3], psi[4], weight * by_psi / levelling)
     return weight * total

@@ -47,7 +47,7 @@ def make_settings(
     return Settings(
         effort=cast(Effort, effort),
         seed=seed,
-        excluded_entries=_excluded_entries(exclude_fragments),
+        excluded_entries=excluded_entries(exclude_fragments),
         movable=_movable(model, select, freeze),
         restraint_files=tuple(os.fspath(path) for path in files),
     )
@@ -76,7 +76,7 @@ def _movable(model: Model, select: Selection | None, freeze: Selection | None) -
     return None if movable.all() else movable
 
 
-def _excluded_entries(source: Exclusions) -> frozenset[str]:
+def excluded_entries(source: Exclusions) -> frozenset[str]:
     if isinstance(source, str | os.PathLike):
         name, words = str(source), re.findall(r"[^\s,;\"']+", re.sub("#.*", "", read_text(source)))
     else:

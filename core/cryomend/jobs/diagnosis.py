@@ -72,6 +72,23 @@ def check_fit(model: Model, density: DensityMap, resolution: float, correlation:
     )
 
 
+def check_scale(model: Model, density: DensityMap, resolution: float) -> Misfit | None:
+    """A voxel size that is a few per cent off, which a refinement would absorb by stretching the model."""
+    from cryomend.placement.map_scale import magnification
+
+    if (factor := magnification(model, density, resolution)) == 1:
+        return None
+    voxel = float(density.voxel.mean())
+    return Misfit(
+        f"The voxel size of {density.name or 'the map'} looks {abs(factor - 1):.1%} too "
+        f"{'large' if factor > 1 else 'small'}: the model fits best at {voxel / factor:.4g} Å, not {voxel:.4g} Å. "
+        f"Refinement would {'stretch' if factor > 1 else 'squeeze'} it to match. Unless the model itself is out of "
+        f"scale, give the true size, such as --voxel-size {voxel / factor:.4g}.",
+        float(f"{voxel / factor:.4g}"),
+        fatal=False,
+    )
+
+
 def check_extent(model: Model, density: DensityMap) -> Misfit | None:
     """A model far larger than its map cannot be right, and a box round it would not fit in memory."""
     extent = np.ptp(model.xyz, axis=0)

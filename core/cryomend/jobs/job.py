@@ -11,12 +11,14 @@ import scipy
 
 from cryomend.executor import Executor
 from cryomend.files import PathLike
-from cryomend.jobs.diagnosis import require_fit, typical_b
+from cryomend.jobs.diagnosis import check_scale, require_fit, typical_b
 from cryomend.jobs.inputs import Inputs, paths_among
 from cryomend.jobs.outputs import Outputs
 from cryomend.jobs.result import Result, Scores
+from cryomend.maps.fingerprint import having_seen
 from cryomend.model.fasta import parse_fasta, read_fasta
 from cryomend.model.model import Model
+from cryomend.model.movement import MovedStretch
 from cryomend.placement.prediction import plddt_of
 from cryomend.progress import Progress
 from cryomend.refinement.settings import Settings
@@ -39,7 +41,6 @@ class Job:
         self.source = np.arange(self.model.residue_count)
         """Each residue's index in the input model, or -1 if it was built."""
         self.before: Scores | None = None
-        self.test_map_used = False
         self._whole = self.model
         self._paths = inputs.paths + paths_among(*settings.restraint_files, *other_inputs)
         outputs.check(self._paths, self.model)
@@ -57,6 +58,12 @@ class Job:
             meaningless |= np.isfinite(confidence)[self.model.residue_of_atom]
         self.model = replace(self.model, b=np.where(meaningless, typical_b(self.resolution), self.model.b))
         self.settings = replace(self.settings, confidence=confidence)
+
+    def remark_on_scale(self) -> None:
+        """Said at once, so that the user can stop and correct it."""
+        if misfit := check_scale(self.model, self.density, self.resolution):
+            self.notes.append(misfit.message)
+            self.progress.remark("Checking the inputs", misfit.message)
 
     def start_in_place(self, symmetry: str | None) -> None:
         """The first steps of a job that does not dock."""
@@ -118,10 +125,14 @@ class Job:
         ensemble: tuple[Model, ...] = (),
         ranking: tuple[tuple[str, float], ...] = (),
         unsupported: np.ndarray | None = None,
+        moved: tuple[MovedStretch, ...] = (),
         validate: bool = False,
         executor: Executor | None = None,
     ) -> Result:
         """Score the model and write the outputs. The model goes first, so that no later failure can cost it."""
+        self.model = having_seen(self.model, self.density)
+        seen = self.model.header.maps_seen
+        ensemble = tuple(replace(member, header=replace(member.header, maps_seen=seen)) for member in ensemble)
         operators, whole = self.settings.operators, self.model
         if len(operators) > 1:
             from cryomend.symmetry.assembly import assembly_of
@@ -137,6 +148,7 @@ class Job:
             before=self.before,
             after=self.scores(),
             unsupported=np.zeros(self.model.residue_count, bool) if unsupported is None else unsupported,
+            moved=moved,
             ensemble=ensemble,
             ranking=ranking,
             notes=tuple(dict.fromkeys(self.notes)),
@@ -156,7 +168,7 @@ class Job:
                 executor=executor,
                 progress=self.progress.part(0.98, 1),
             )
-            if self.test_map_used:
+            if self.inputs.halves and self.inputs.test_map is None:
                 validation = replace(validation, verdict=TEST_MAP_USED)
             result = replace(result, validation=validation)
         return self.outputs.write_the_rest(result)

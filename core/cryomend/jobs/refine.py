@@ -19,9 +19,14 @@ from cryomend.jobs.inputs import MapSource, ModelSource, load_inputs
 from cryomend.jobs.job import Job, Sequences
 from cryomend.jobs.outputs import Outputs
 from cryomend.jobs.result import Result
+from cryomend.maps.correlation import residue_correlation
+from cryomend.maps.fingerprint import having_seen
 from cryomend.maps.half_maps import half_map_fsc, weighted_full_map
+from cryomend.maps.visibility import density_level, unseen_residues
+from cryomend.model.model import Model
+from cryomend.model.movement import moved_stretches
 from cryomend.model.poses import moved
-from cryomend.model.selection import describe_selection
+from cryomend.model.selection import short_selection
 from cryomend.placement.docking import dock_model
 from cryomend.placement.place import place_model
 from cryomend.placement.prediction import AlignedError, read_pae
@@ -30,11 +35,10 @@ from cryomend.refinement.protocol import refine_model
 from cryomend.refinement.settings import Outcome
 from cryomend.refinement.warm_up import warming_up
 from cryomend.symmetry.description import parse_symmetry
+from cryomend.validation.assess import contradictions
 
 # In Å round the model.
 _FULL_MAP_MARGIN = 20.0
-# In characters. A longer list of residues is given as a count.
-_LONGEST_LIST = 200
 
 
 def refine(
@@ -53,6 +57,7 @@ def refine(
     unit_only: bool = False,
     select: Selection | None = None,
     freeze: Selection | None = None,
+    trim: bool = False,
     pae: PathLike | AlignedError | None = None,
     restraints: Restraints = (),
     exclude_fragments: Exclusions = (),
@@ -101,7 +106,8 @@ def refine(
         job.read_b_column()
         _find_unit(job, symmetry)
         job.thread(sequence, alignment)
-        _place(job, errors)
+        start = _place(job, errors)
+        placed_source = job.source
         if sequence is not None or alignment is not None:
             job.build_missing(job.progress.part(0.1, 0.2))
         outcome = _refine(job, executor, job.progress.part(0.2, 0.8 if full_map_pass else 0.98))
@@ -109,9 +115,15 @@ def refine(
             outcome = _refine_against_full_map(job, executor, job.progress.part(0.8, 0.98))
         if executor.resumed:
             job.notes.append("Part of the work was taken from the checkpoints of an earlier run.")
-        _note_unsupported(job, outcome.unsupported)
+        unseen, ensemble_models = _unseen(job), outcome.ensemble
+        if trim:
+            unseen, ensemble_models = _trim(job, unseen, ensemble_models)
+        _note_unseen(job, unseen)
+        if not validate and json is None:  # a validation makes these remarks itself
+            job.notes += contradictions(job.model, job.density, job.resolution, job.settings.operators)
+        far = moved_stretches(job.model, start, _indices_in(placed_source, job.source))
         result = job.finish(
-            ensemble=outcome.ensemble, unsupported=outcome.unsupported, validate=validate, executor=executor
+            ensemble=ensemble_models, unsupported=unseen, moved=far, validate=validate, executor=executor
         )
     if own_checkpoints:
         Checkpoints(own_checkpoints).clear()
@@ -134,7 +146,8 @@ def _find_unit(job: Job, symmetry: str | None) -> None:
         job.before = job.scores()
 
 
-def _place(job: Job, errors: AlignedError | None) -> None:
+def _place(job: Job, errors: AlignedError | None) -> Model:
+    """Returns the start, moved only as a whole."""
     placed = place_model(
         job.model,
         job.density,
@@ -145,8 +158,18 @@ def _place(job: Job, errors: AlignedError | None) -> None:
         pae=errors and errors._replace(row=np.append(errors.row, -1)[job.source]),
         progress=job.progress.part(0.05, 0.1),
     )
+    start = job.model = replace(job.model, xyz=moved(job.model.xyz, placed.pose))
+    job.remark_on_scale()
     job.model, job.settings = placed.model, replace(job.settings, displacement=placed.moved)
     job.notes += placed.notes
+    return start
+
+
+def _indices_in(earlier: np.ndarray, later: np.ndarray) -> np.ndarray:
+    """For each residue of the `later` value of `Job.source`, its index in the `earlier` one, or -1."""
+    index = np.full(earlier.max() + 2, -1)
+    index[earlier[earlier >= 0]] = np.flatnonzero(earlier >= 0)
+    return index[later]
 
 
 def _refine(job: Job, executor: Executor, progress: Progress) -> Outcome:
@@ -157,12 +180,27 @@ def _refine(job: Job, executor: Executor, progress: Progress) -> Outcome:
     return outcome
 
 
-def _note_unsupported(job: Job, unsupported: np.ndarray) -> None:
-    """Single atoms are left out: at these resolutions a water or light ion seldom shows."""
-    if (shown := unsupported & (np.diff(job.model.residue_start) > 1)).any():
-        residues = describe_selection(job.model, shown)
-        residues = residues if len(residues) < _LONGEST_LIST else f"{shown.sum()} residues"
-        job.notes.append(f"The map shows nothing at {residues}, where geometry alone placed the model.")
+def _unseen(job: Job) -> np.ndarray:
+    level = density_level(job.model, job.density, job.resolution, job.settings.operators)
+    return unseen_residues(job.model, level, residue_correlation(job.model, job.density, job.resolution))
+
+
+def _trim(job: Job, unseen: np.ndarray, ensemble: tuple[Model, ...]) -> tuple[np.ndarray, tuple[Model, ...]]:
+    """Remove the unseen residues that are not frozen. Returns what is left of the other two arguments."""
+    kept = ~unseen if job.settings.movable is None else ~(unseen & job.settings.movable)
+    if kept.all() or not kept.any():
+        return unseen, ensemble
+    job.notes.append(
+        f"Removed {(~kept).sum()} residues that the map does not show: {short_selection(job.model, ~kept)}."
+    )
+    job.follow(job.model.keep_residues(kept), np.flatnonzero(kept))
+    return unseen[kept], tuple(member.keep_residues(kept) for member in ensemble)
+
+
+def _note_unseen(job: Job, unseen: np.ndarray) -> None:
+    if unseen.any():
+        where = short_selection(job.model, unseen)
+        job.notes.append(f"The map shows nothing at {where}, so it did not place them. --trim removes them.")
 
 
 def _refine_against_full_map(job: Job, executor: Executor, progress: Progress) -> Outcome:
@@ -174,8 +212,9 @@ def _refine_against_full_map(job: Job, executor: Executor, progress: Progress) -
         f"{last.fsc_average:.3f} against the first half map and {last.free_fsc:.3f} against the second."
     )
     full = inputs.full_map.around(job.model.xyz, _FULL_MAP_MARGIN)
+    job.model = having_seen(job.model, inputs.density)
     job.density = weighted_full_map(full, half_map_fsc(inputs.density, inputs.test_map, job.model))
     job.inputs, job.settings = replace(inputs, test_map=None), replace(job.settings, effort="quick")
     outcome = _refine(job, executor, progress)
-    job.density, job.test_map_used = inputs.full_map, True
+    job.density = inputs.full_map
     return outcome

@@ -13,6 +13,7 @@ from cryomend.maps.correlation import cc_mask
 from cryomend.maps.density_map import DensityMap
 from cryomend.model.io import write_model
 from cryomend.model.model import Model
+from cryomend.model.movement import FAR, MovedStretch
 from cryomend.validation.cross_validation import MaskedModel
 
 if TYPE_CHECKING:
@@ -56,7 +57,9 @@ class Result:
     before: Scores
     after: Scores
     unsupported: np.ndarray
-    """For each residue, whether the map shows nothing there, so that geometry alone placed it."""
+    """For each residue, whether the map shows nothing there, so that the map did not place it."""
+    moved: tuple[MovedStretch, ...] = ()
+    """The stretches that a refinement left over 3 Å from the start, a rigid move of the whole aside."""
     ensemble: tuple[Model, ...] = ()
     """Other solutions, best first."""
     ranking: tuple[tuple[str, float], ...] = ()
@@ -103,7 +106,6 @@ class Result:
         record = self.validation.as_json() if self.validation else {}
         spread = self.spread
         for index, residue in enumerate(record.get("residues", ())):
-            residue["unsupported"] = bool(self.unsupported[index])
             residue["ensemble_spread"] = None if spread is None else round(float(spread[index]), 3)
         return record | {
             "cc_mask": self.cc_mask,
@@ -111,6 +113,7 @@ class Result:
             "before": self.before._asdict(),
             "after": self.after._asdict(),
             "copies": len(self.operators),
+            "moved": [{"selection": each.selection, "distance": round(each.distance, 1)} for each in self.moved],
             "ranking": [{"label": label, "score": score} for label, score in self.ranking],
             "notes": list(dict.fromkeys([*self.notes, *record.get("notes", ())])),
         }
@@ -120,13 +123,17 @@ class Result:
         write_json(path, self.as_json())
 
     def summary(self) -> str:
-        lines = [*self.notes, ""] if self.notes else []
+        lines = list(self.notes)
+        if self.moved:
+            listed = ", ".join(f"{each.selection} ({each.distance:.0f} Å)" for each in self.moved)
+            lines.append(f"Moved over {FAR:g} Å from the start: {listed}.")
+        lines += [""] if lines else []
         lines.append(f"{'':22}before   after")
         labels = ("CC_mask", "FSC-average", "FSC-average, test map")
         for label, before, after in zip(labels, self.before, self.after, strict=True):
             if before is not None and after is not None:
                 lines.append(f"{label:22}{before:6.3f}  {after:6.3f}")
-        if self.after.free_fsc is None:
+        if self.after.free_fsc is None or len(self.unit.header.maps_seen) > 1:
             lines.append("These figures are not cross-validated.")
         if self.ranking:
             lines += ["", *(f"{score:8.3f}  {label}" for label, score in self.ranking[:_RANKS_IN_SUMMARY])]

@@ -58,6 +58,8 @@ def validate(
     job = Job(inputs, make_settings(inputs.model, restraints=restraints), Outputs(), progress)
     _check_outputs(inputs.paths + paths_among(*job.settings.restraint_files), json, csv, report, maps)
     job.notes += require_fit(inputs)
+    if depth != "fit":
+        job.remark_on_scale()
     job.read_b_column()
     job.apply_symmetry(symmetry)
     if depth == "fit":

@@ -10,6 +10,7 @@ from cryomend.library.tables import read_table
 BEFORE_PROLINE, CIS_PROLINE = 20, 40
 """The energy has a class for each kind, then one for each kind before proline, then one for cis-proline."""
 CONTOUR_NAMES = ("general", "glycine", "cis-proline", "trans-proline", "pre-proline", "isoleucine or valine")
+Z_BINS = 120
 FAVOURED = 0.02
 """The score from which MolProbity calls a residue favoured."""
 ALLOWED = np.array([0.0005, 0.001, 0.002, 0.001, 0.001, 0.001])
@@ -49,3 +50,23 @@ def contour_score(contour: np.ndarray, phi: np.ndarray, psi: np.ndarray) -> np.n
         for row in (i, i + 1)
     )
     return (1 - u) * low + u * high
+
+
+def z_class(kinds: np.ndarray, before_proline: np.ndarray, after_cis_peptide: np.ndarray) -> np.ndarray:
+    """For Rama-Z: one class for each kind, then for other kinds before proline, and for cis-proline."""
+    general = before_proline & (kinds != GLYCINE) & (kinds != PROLINE)
+    return np.where((kinds == PROLINE) & after_cis_peptide, len(LETTERS) + 1, np.where(general, len(LETTERS), kinds))
+
+
+def rama_z(secondary: np.ndarray, classes: np.ndarray, phi: np.ndarray, psi: np.ndarray) -> float:
+    """How typical φ and ψ are, in standard deviations of well-refined chains (Hooft et al. 1997, Sobolev et al. 2020).
+
+    Each residue is scored by how crowded the plot is there, for its `z_class` in a helix (0), strand (1) or loop (2).
+    """
+    table = read_table("rama_z")
+    crowding = table["z"][secondary, classes, z_bin(phi), z_bin(psi)].mean(dtype=float)
+    return float((crowding - table["mean"]) / table["sigma"])
+
+
+def z_bin(torsion: np.ndarray) -> np.ndarray:
+    return np.rint((torsion + np.pi) * (Z_BINS / (2 * np.pi))).astype(int) % Z_BINS

@@ -103,6 +103,13 @@ def resolution_at(frequency: np.ndarray, curve: np.ndarray, threshold: float) ->
     return float(1 / np.interp(threshold, curve[shells], frequency[shells]))
 
 
+def resolution_past_dips(frequency: np.ndarray, curve: np.ndarray, threshold: float) -> float | None:
+    """The same, passing over dips that later shells more than make up for. A model without its neighbours has them."""
+    excess = np.cumsum((curve - threshold) * frequency**2)
+    last_good = int(np.where(curve >= threshold, excess, -np.inf).argmax())
+    return resolution_at(frequency[last_good:], curve[last_good:], threshold)
+
+
 def ratio(top: np.ndarray, bottom: np.ndarray) -> np.ndarray:
     """top / bottom, and 0 where `bottom` is not positive."""
     return np.divide(top, bottom, out=np.zeros(np.shape(top)), where=bottom > 0)

@@ -38,3 +38,8 @@ def binned(density: DensityMap, factor: int) -> DensityMap:
         means[index] = np.add.reduce([rows[:, offset::factor] for offset in range(factor)]) / factor**3
     origin = density.origin + density.voxel * (factor - 1) / 2
     return replace(density, values=means.transpose(np.argsort(order)), voxel=density.voxel * factor, origin=origin)
+
+
+def values_at(density: DensityMap, xyz: np.ndarray) -> np.ndarray:
+    """By linear interpolation, and 0 outside the map."""
+    return scipy.ndimage.map_coordinates(density.values, ((xyz - density.origin) / density.voxel).T, order=1)

@@ -7,7 +7,7 @@ from dataclasses import asdict
 import numpy as np
 
 from cryomend.errors import InputError
-from cryomend.model.model import ATOM_FIELDS, RESIDUE_FIELDS, AtomAddress, Header, Link, Model
+from cryomend.model.model import ATOM_FIELDS, RESIDUE_FIELDS, AtomAddress, Header, Link, Model, SeenMap
 
 VERSION = 1
 _KINDS = {"xyz": "f", "b": "f", "occupancy": "f", "charge": "iuf", "number": "i", "hetero": "b"}
@@ -44,6 +44,7 @@ def _header(stored: dict) -> Header:
         notes=tuple(stored["notes"]),
         operators=None if stored["operators"] is None else np.array(stored["operators"], float).reshape(-1, 4, 4),
         metadata=str(stored["metadata"]),
+        maps_seen=tuple(SeenMap(*map(str, seen)) for seen in stored.get("maps_seen", ())),
     )
 
 

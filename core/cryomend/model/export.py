@@ -8,7 +8,8 @@ import numpy as np
 
 from cryomend import __version__
 from cryomend.model.convert import to_gemmi
-from cryomend.model.metadata import mmcif_block, title_of
+from cryomend.model.maps_seen import record_lines
+from cryomend.model.metadata import mmcif_block, record_fitting, title_of
 from cryomend.model.model import Model, rename_chains, unused_chain_names
 
 _ONE_SYMBOL_NAMES = 62  # letters of both cases, and digits
@@ -18,6 +19,7 @@ _PDB_COORDINATES = (-999.999, 9999.999)  # eight columns
 
 def mmcif_text(model: Model, resolution: float | None, operators: np.ndarray | None) -> str:
     block = mmcif_block(_structure(model, operators), model.header.metadata, resolution)
+    record_fitting(block, record_lines(model))
     options = gemmi.cif.WriteOptions()
     options.prefer_pairs = options.misuse_hash = True
     options.align_pairs, options.align_loops = 33, 30
@@ -41,6 +43,7 @@ def pdb_text(model: Model, resolution: float | None, operators: np.ndarray | Non
         structure.info["_exptl.method"] = "ELECTRON MICROSCOPY"
         remarks += [f"  2 RESOLUTION. {resolution:7.2f} ANGSTROMS.", "  3 REFINEMENT."]
         remarks += [f"  3   PROGRAM     : CRYOMEND {__version__}"]
+    remarks += [f"  3 {line}" for line in record_lines(model)]
     remarks += [f" 99 RENAMED: {change}" for change in changes]
     assembly = [line for line in structure.make_pdb_headers().splitlines() if line.startswith("REMARK 350")]
     structure.raw_remarks = [f"REMARK {remark}" for remark in remarks] + assembly

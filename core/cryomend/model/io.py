@@ -11,6 +11,7 @@ from cryomend.files import PathLike, check_output, plain_suffix, read_text, writ
 from cryomend.model.convert import from_gemmi
 from cryomend.model.dialects import distinct_atoms, distinct_chains, standard_names
 from cryomend.model.export import beyond_pdb_format, mmcif_text, pdb_text
+from cryomend.model.maps_seen import read_record
 from cryomend.model.metadata import lasting_records, symmetry_operators
 from cryomend.model.model import Model
 from cryomend.model.parsing import parse
@@ -54,7 +55,12 @@ def read_model(path: PathLike) -> Model:
         occupancy += 1
         notes.append("Every occupancy is 0, and is taken as 1.")
     header = replace(
-        model.header, name=Path(path).name, notes=(*notes, *renamings), operators=operators, metadata=metadata
+        model.header,
+        name=Path(path).name,
+        notes=(*notes, *renamings),
+        operators=operators,
+        metadata=metadata,
+        maps_seen=read_record(text, model, "ELECTRON MICROSCOPY" in metadata.upper()),
     )
     model = replace(model, b=np.nan_to_num(model.b, posinf=0, neginf=0), occupancy=occupancy, header=header)
     _, first, chain = np.unique(model.chain, return_index=True, return_inverse=True)

@@ -73,6 +73,12 @@ def mmcif_block(structure: gemmi.Structure, metadata: str, resolution: float | N
     return block
 
 
+def record_fitting(block: gemmi.cif.Block, details: list[str]) -> None:
+    entry = _rows(block, "_entry.")[0].get("id") or block.name
+    rows = [{"entry_id": entry, "id": number, "details": text} for number, text in enumerate(details, 1)]
+    _set_rows(block, "_em_3d_fitting.", rows)
+
+
 def title_of(metadata: str) -> str:
     rows = _rows(gemmi.cif.read_string(metadata or "data_model").sole_block(), "_struct.")
     return " ".join((rows[0].get("title") or "").split()) if rows else ""

@@ -7,6 +7,7 @@ import string
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -32,6 +33,11 @@ class Link:
     kind: str
 
 
+class SeenMap(NamedTuple):
+    fingerprint: str
+    name: str
+
+
 @dataclass(frozen=True)
 class Header:
     """What a file says besides its atoms."""
@@ -46,6 +52,8 @@ class Header:
     """(copies, 4, 4), the identity first: the copies that the file's NCS or assembly records ask for."""
     metadata: str = ""
     """The file's other records, as an mmCIF block, to be written out again."""
+    maps_seen: tuple[SeenMap, ...] = ()
+    """The maps that the model has been fitted to."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,6 +101,10 @@ class Model:
 
     def residue_mean(self, per_atom: np.ndarray) -> np.ndarray:
         return (np.add.reduceat(per_atom, self.residue_start[:-1]).T / np.diff(self.residue_start)).T
+
+    def range_label(self, first: int, last: int) -> str:
+        """Residues `first` to `last` of one chain, as a selection spells them."""
+        return self.label(first) + (f"-{self.number[last]}{self.insertion[last]}" if last > first else "")
 
     def label(self, residue: int) -> str:
         """A residue as selections spell it, such as A:52B."""

@@ -3,6 +3,7 @@
 import numpy as np
 from scipy.spatial import KDTree
 
+from cryomend.model.along_chain import stretch_numbers
 from cryomend.model.chains import joined_to_next
 from cryomend.model.model import Model
 
@@ -20,7 +21,7 @@ def secondary_structure(model: Model) -> np.ndarray:
     atoms = np.column_stack([model.atoms_named(name) for name in ("N", "CA", "C", "O")])
     whole = atoms.min(1) >= 0
     backbone = model.xyz[atoms]
-    stretch = np.append(0, np.cumsum(~joined))[:-1]
+    stretch = stretch_numbers(joined)
     acceptor, donor = _hydrogen_bonds(backbone, whole, joined, model.residue_name == "PRO")
     found = np.full(model.residue_count, OTHER)
     for span in (3, 5):

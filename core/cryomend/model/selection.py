@@ -8,6 +8,7 @@ from cryomend.errors import InputError
 from cryomend.model.model import Model
 
 _RESIDUE = r"(-?[0-9]{1,9})([A-Za-z]?)"
+_MOST_LISTED = 12
 _PART = re.compile(rf"([^:]+)(?::{_RESIDUE}(?:-{_RESIDUE})?)?")
 
 
@@ -38,6 +39,12 @@ def describe_selection(model: Model, mask: np.ndarray) -> str:
                 ending = f"-{model.number[piece[-1]]}{model.insertion[piece[-1]]}" if len(piece) > 1 else ""
                 parts.append(model.label(piece[0]) + ending)
     return ",".join(parts)
+
+
+def short_selection(model: Model, mask: np.ndarray) -> str:
+    """`describe_selection` for a sentence, cut short where it is long."""
+    parts = describe_selection(model, mask).split(",")
+    return ",".join(parts[:_MOST_LISTED]) + (f" and {len(parts) - _MOST_LISTED} more" * (len(parts) > _MOST_LISTED))
 
 
 def _select_part(model: Model, part: str) -> np.ndarray:

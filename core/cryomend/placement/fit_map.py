@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-from scipy import fft, ndimage
+from scipy import fft
 
 from cryomend.maps.density_map import DensityMap
 from cryomend.maps.fourier import FourierBox
@@ -61,10 +61,6 @@ def cropped(density: DensityMap, xyz: np.ndarray, margin: float) -> DensityMap:
     """As `DensityMap.around`, but no larger than the map with a thin border, however far `xyz` strays."""
     low, high = density.origin, density.origin + density.values.shape * density.voxel
     return density.around(np.clip([xyz.min(0) - margin, xyz.max(0) + margin], low, high), 4.0)
-
-
-def values_at(density: DensityMap, xyz: np.ndarray) -> np.ndarray:
-    return ndimage.map_coordinates(density.values, ((xyz - density.origin) / density.voxel).T, order=1)
 
 
 def _filtered(box: FourierBox, flat: np.ndarray, blur: float, background: float) -> DensityMap:

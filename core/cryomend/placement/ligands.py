@@ -8,8 +8,8 @@ from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
 from cryomend.maps.density_map import DensityMap
+from cryomend.maps.resample import values_at
 from cryomend.model.poses import each_moved, moved, poses_about, superposition
-from cryomend.placement.fit_map import values_at
 from cryomend.placement.start import Start
 
 # In Å: atoms this near are one molecule, and a ligand follows the residues this near.

@@ -33,6 +33,8 @@ _TORN = 2.0
 _CLOSEST, _BUMP_STIFFNESS = 4.5, 1.0
 _FIRM_AT = 5.0
 """The resolution for which the stiffnesses hold. They grow with it, as the map says less."""
+_SOFTEST = 0.85
+"""A fine map has weak parts too, and softer springs let those sink into their neighbours' density."""
 _STEPS = 80
 # Deposited models gain less fit than this, or move less, at 3-6 Å.
 _LEAST_GAIN, _LEAST_SHIFT = 0.4, 1.0
@@ -47,7 +49,7 @@ def morph(start: Start, maps: FitMaps, resolution: float, poses: np.ndarray, pro
     free = start.movable & start.protein
     if not free.any():
         return poses
-    network, weight, firmness = Network(start, poses), atom_weights(start.model), resolution / _FIRM_AT
+    network, weight, firmness = Network(start, poses), atom_weights(start.model), max(resolution / _FIRM_AT, _SOFTEST)
     loose = _linkers(start, poses, start.support(start.residue_fit(maps.fine, start.points_at(poses)))) & free
     if loose.any():
         poses = network.relax(maps.coarse, poses, 0 * weight, loose, 0.3, 10 * _STEPS)

@@ -37,6 +37,8 @@ class Placed(NamedTuple):
     """Whether the model was not in the map, so that the whole map was searched."""
     moved: np.ndarray
     """How far each residue went, in Å."""
+    pose: np.ndarray
+    """The move of the whole, as a rigid body."""
 
 
 def place_model(
@@ -83,7 +85,7 @@ def place_model(
     poses = morph(start, maps, resolution, fitter.poses, progress)
     result = with_joins(with_flat_peptides(start, with_ligands(start, maps.fine, poses)), start.joined)
     shifts = np.linalg.norm(model.residue_mean(result.xyz - model.xyz), axis=1)
-    return Placed(result, (*notes, *fitter.notes), docked, shifts)
+    return Placed(result, (*notes, *fitter.notes), docked, shifts, whole)
 
 
 def _rigid_fit(start: Start, maps: FitMaps) -> np.ndarray:

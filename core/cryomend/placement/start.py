@@ -10,10 +10,11 @@ from scipy import sparse
 from scipy.spatial import KDTree
 
 from cryomend.maps.density_map import DensityMap
+from cryomend.maps.resample import values_at
+from cryomend.model.along_chain import stretch_numbers
 from cryomend.model.chains import is_amino_acid, is_polymer, joined_to_next
 from cryomend.model.model import Model
 from cryomend.model.poses import each_moved
-from cryomend.placement.fit_map import values_at
 from cryomend.placement.points import Points
 
 # In Å, and in residues to either side: what `Start.smoothed` averages over.
@@ -51,7 +52,7 @@ class Start:
     @cached_property
     def stretch(self) -> np.ndarray:
         """The number of each residue's unbroken stretch of chain."""
-        return np.cumsum(np.append(False, ~self.joined[:-1]))
+        return stretch_numbers(self.joined)
 
     @cached_property
     def centres(self) -> np.ndarray:

@@ -13,6 +13,7 @@ from cryomend.energy.wells import torsion_library
 from cryomend.library.geometry import placed_atoms
 from cryomend.library.side_chains import side_chain_geometry
 from cryomend.maps.model_density import form_factor
+from cryomend.refinement.departure import Departure
 from cryomend.refinement.runs import runs_of
 from cryomend.refinement.tiles import Tile
 from cryomend.refinement.weights import SEARCH
@@ -48,6 +49,7 @@ class Conformation:
         score = self.likelihood.score(self.xyz, scattering if unbuilt is None else scattering * ~unbuilt, level)
         self.fields = Fields(score, scattering, level, self._anchors(), springs)
         self.work = new_workspace(self.system, self.fields)
+        self.departure = Departure(self.molecule, score)
         self._packing = new_packing_space()
 
     def reweigh(self) -> None:
@@ -56,7 +58,8 @@ class Conformation:
         self.fields = self.fields._replace(score=score)
 
     def minimise(self, moving: np.ndarray, weights: Weights, steps: int, tolerance: float = 2e-4) -> float:
-        return minimise(
+        """Returns the energy that the `moving` residues take part in, with the cost of their departure."""
+        energy = minimise(
             self.system,
             torsion_library(),
             self.fields,
@@ -67,6 +70,7 @@ class Conformation:
             tolerance,
             self.work,
         )
+        return energy + self.departure.cost(self.xyz, moving)
 
     def place_hydrogens(self) -> None:
         """Put every hydrogen in place. `minimise` keeps only those of the moving atoms there."""
@@ -127,7 +131,7 @@ class Conformation:
         return np.column_stack([self.molecule.start, stiffness, np.full(len(stiffness), _TETHER_WIDTH)])
 
     def _scattering(self) -> np.ndarray:
-        """Each atom's scattering against carbon's. It is 0 where the map has no data, so that nothing pulls there."""
+        """Each atom's scattering against carbon's. It is 0 where the map has no data or shows nothing."""
         model = self.model
         symbols, which = np.unique(model.element, return_inverse=True)
         s2 = np.array((0.7 / self.tile.resolution) ** 2)
@@ -135,4 +139,6 @@ class Conformation:
         acidic = np.isin(model.residue_name, ("ASP", "GLU"))[model.residue_of_atom]
         scattering[acidic & (model.element == "O") & (self.slot > 4)] *= _CARBOXYLATE_SCATTERING
         low, high = self.tile.map_corners
-        return scattering * ((model.xyz >= low) & (model.xyz <= high)).all(1)
+        return (
+            scattering * ((model.xyz >= low) & (model.xyz <= high)).all(1) * self.molecule.seen[model.residue_of_atom]
+        )

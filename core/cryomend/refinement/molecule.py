@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,6 +17,24 @@ from cryomend.refinement.settings import Settings
 from cryomend.topology.build import build_topology
 from cryomend.topology.topology import Topology
 from cryomend.topology.working import WorkingModel
+
+
+class Home(NamedTuple):
+    """Each residue in the start, once that has settled. `departure` says what it costs to leave."""
+
+    alpha: np.ndarray
+    """Where its Cα was, or NaN if it may go anywhere."""
+    support: np.ndarray
+    """The `Survey.support` that it had there."""
+    foreign: np.ndarray
+    """As `departure.foreign_density` gives it."""
+
+    @staticmethod
+    def nowhere(count: int) -> Home:
+        return Home(np.full((count, 3), np.nan), np.ones(count), np.zeros(count))
+
+    def take(self, residues: np.ndarray) -> Home:
+        return Home(*(values[residues] for values in self))
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +54,9 @@ class Molecule:
     """Each atom's B, as a level of the density score."""
     tether: np.ndarray
     """For each residue, the stiffness in kT/Å² with which its atoms are held to `start`."""
+    home: Home
+    seen: np.ndarray
+    """For each residue, whether the map acts on it."""
 
     def moved(self, xyz: np.ndarray) -> Molecule:
         return replace(self, model=replace(self.model, xyz=xyz))
@@ -53,9 +75,9 @@ def prepare(model: Model, settings: Settings) -> tuple[WorkingModel, Molecule, t
     movable = np.ones(len(source), bool) if settings.movable is None else settings.movable[source]
     confidence = np.full(len(source), np.nan) if settings.confidence is None else settings.confidence[source]
     level = np.full(atoms.atom_count, USUAL_LEVEL, np.uint8)
-    molecule = Molecule(
-        atoms, topology, joined, cis_bonds(atoms, joined), movable, confidence, atoms.xyz, level, np.zeros(len(source))
-    )
+    was_cis, count = cis_bonds(atoms, joined), len(source)
+    unjudged = np.zeros(count), Home.nowhere(count), np.ones(count, bool)
+    molecule = Molecule(atoms, topology, joined, was_cis, movable, confidence, atoms.xyz, level, *unjudged)
     return working, molecule, working.notes + notes
 
 

@@ -16,7 +16,7 @@ from cryomend.refinement.growth_steps import VARIANTS
 
 # As in the paper.
 FRAGMENTS_FITTED = 25
-_BEAM_WIDTH = 80
+BEAM_WIDTH = 80
 # In Å: proposals that nowhere differ by more relax to the same model.
 _SAME_ALPHA, _SAME_OXYGEN = 1.0, 1.8
 _ATOM_GAIN = 0.6
@@ -64,7 +64,7 @@ def grown_backbones(
     clearing: Clearing,
     wanted: int,
     generator: np.random.Generator,
-    width: int = _BEAM_WIDTH,
+    width: int = BEAM_WIDTH,
 ) -> np.ndarray:
     """Backbones for residues `first` to `last`, from beam search."""
     kinds, classes = c.kind[first : last + 1], ramachandran_classes(c, first, last)

@@ -5,8 +5,6 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import NamedTuple
 
-import numpy as np
-
 from cryomend.executor import Executor
 from cryomend.maps.density_map import DensityMap
 from cryomend.model.model import Model
@@ -19,17 +17,17 @@ from cryomend.refinement.settings import Outcome, Settings
 
 class Plan(NamedTuple):
     rounds: int
-    """At most."""
     trajectories: int
     work: float
     """A round's, for each unit of `survey.need`."""
     probation: int
     """A tile in which this many rounds repair nothing was right, and gets no more."""
+    overtime: int
+    """Further rounds, for a tile in which the last one still moved a whole stretch."""
 
 
-# A tile that did need repairs gets every round. Stopping it after one without a repair left three times as many Cα
-# over 2 Å off, in 14 homology models.
-PLANS = {"quick": Plan(1, 1, 5.0, 1), "standard": Plan(4, 4, 14.0, 2), "thorough": Plan(8, 8, 40.0, 4)}
+# A tile that did need repairs gets every round, since weak loops are often found late.
+PLANS = {"quick": Plan(1, 1, 5.0, 1, 0), "standard": Plan(4, 4, 14.0, 2, 3), "thorough": Plan(8, 8, 40.0, 4, 4)}
 
 
 def refine_model(
@@ -39,21 +37,24 @@ def refine_model(
     plan = PLANS[settings.effort]
     run = Run(model, density, resolution, settings, executor)
     if not run.molecule.movable.any():
-        return Outcome(model, (), np.zeros(model.residue_count, bool), run.notes)
+        return Outcome(model, (), run.notes)
 
     run.on_each_tile(tasks.settle_tile, "Settling into the map", progress.part(0, 0.07))
     run.judge_start()
-    for number in range(plan.rounds):
-        wanted = run.molecule.movable if number < plan.probation else run.repaired
+    rounds = plan.rounds + plan.overtime
+    for number in range(rounds):
+        wanted = run.repaired if number < plan.rounds else run.unsettled
+        wanted = run.molecule.movable if number < plan.probation else wanted
         if not wanted.any():
             break
-        part = progress.part(0.07, 0.85).part(number / plan.rounds, (number + 1) / plan.rounds)
+        part = progress.part(0.07, 0.82).part(number / rounds, (number + 1) / rounds)
         if number:  # at first B is uniform: a misplaced atom would get a high one, and then feel no pull
-            run.fit_b_levels(part.part(0, 0.05))
+            run.fit_b_levels(part.part(0, 0.05), searching=True)
         run.rebuild(number, plan.trajectories, plan.work, wanted, part.part(0.05, 1))
+    run.finish_slips(progress.part(0.82, 0.85))
+    run.release_unseen()
     run.fit_b_levels(progress.part(0.85, 0.87))
     run.on_each_tile(tasks.polish_tile, "Relaxing all atoms", progress.part(0.87, 0.96))
     refined = fit_b_factors(run.model(), density, resolution, settings, progress.part(0.96, 0.98))
-    unsupported = run.unsupported(model.residue_count)
     ensemble = tuple(replace(member, b=refined.b) for member in run.ensemble(progress.part(0.98, 1)))
-    return Outcome(refined, ensemble, unsupported, run.notes)
+    return Outcome(refined, ensemble, run.notes)

@@ -24,11 +24,15 @@ _FRAGMENT_LENGTHS = (17, 9)
 _FRAGMENT_SHARE, _COVERING_SHARE = 0.25, 0.3
 # Proposals spliced in for each window.
 _TRIED = 4
+# So many times the beam, at this share of the work, from this length and doubt on, and under this gain in kT a residue.
+_BREADTH, _WORK_OF_BREADTH, _LONG_WINDOW, _DOUBTFUL_WINDOW, _WEAK_GAIN = 4, 0.3, 9, 0.3, 8.0
 _FATIGUE = 0.3
 """How fast a place that has been tried without gain loses its turn."""
 # A slip is tried from this estimated gain on, for this share of the work; its joints are searched unless it loses
 # this many times the estimate.
 _SLIP_GAIN, _SLIP_SHARE, _SLIP_HOPE = 8.0, 0.3, 3.0
+# An estimated gain that a right register seldom gives, and the residues for which one more such slip is tried.
+_PLAIN_SLIP, _RESIDUES_FOR_A_SLIP = 16.0, 50
 # Work is counted in residues rebuilt, with this many more for each move's fixed cost.
 _JOINT_WORK, _WORK_OF_A_MOVE = 60.0, 6
 
@@ -37,17 +41,15 @@ class Trajectory:
     def __init__(self, conformation: Conformation, library: FragmentLibrary, generator: np.random.Generator) -> None:
         self.c, self.library, self.generator = conformation, library, generator
         self.survey, self.visits = Survey(conformation), np.zeros(len(conformation.kind))
+        self._tried_slips: set[tuple[int, int, int]] = set()
 
     def run(self, work: float, stop: threading.Event, focus: np.ndarray | None = None) -> list[Trial]:
         """Rebuild windows centred in the mask `focus`, until they add up to `work` residues. Returns the moves kept."""
         c, kept, spent = self.c, [], 0.0
         allowed = c.rebuildable if focus is None else c.rebuildable & focus
-        slips = [] if focus is not None else find_slips(c, self.survey.profile)
-        slips = sorted(
-            (slip._replace(gain=slip.gain * self.generator.uniform(0.7, 1.3)) for slip in slips), reverse=True
-        )
+        slips = [] if focus is not None else self._untried_slips()
         while spent < work and allowed.any() and not stop.is_set():
-            if slips and slips[0].gain > _SLIP_GAIN and spent < _SLIP_SHARE * work:
+            if slips and spent < _SLIP_SHARE * work:
                 slip = slips.pop(0)
                 first, last, trial = slip.first, slip.last, self._shift(slip)
                 spent += _JOINT_WORK / 2
@@ -62,16 +64,27 @@ class Trajectory:
                 else:
                     first, last = self._window(centre, int(self.generator.choice(_GROWN_LENGTHS)))
                 trial = self._rebuild(first, last, fragment)
+                spent += 0 if fragment else _WORK_OF_BREADTH * (self._breadth(first, last) - 1) * (last - first)
                 self.visits[first : last + 1] += 5 / (last - first + 3)
             spent += last - first + _WORK_OF_A_MOVE
             if trial and trial.gain > _MARGIN:
                 c.xyz[:] = trial.xyz
                 kept.append(trial)
                 if trial.gain > _BIG_GAIN:
-                    slips = [slip for slip in slips if slip.last < first or slip.first > last]
                     self.visits[first : last + 1] *= 0.3
                     self.survey.update(trial.moved)
+                    slips = [] if focus is not None else self._untried_slips()
         return kept
+
+    def finish_slips(self, stop: threading.Event) -> None:
+        """Try each slip that is still plain to see, whatever the work. Mending one often uncovers the rest of it."""
+        for _ in range(1 + self.c.rebuildable.sum() // _RESIDUES_FOR_A_SLIP):
+            slips = [slip for slip in self._untried_slips() if slip.gain > _PLAIN_SLIP]
+            if not slips or stop.is_set():
+                return
+            if (trial := self._shift(slips[0], np.inf)) and trial.gain > _MARGIN:
+                self.c.xyz[:] = trial.xyz
+                self.survey.update(trial.moved)
 
     def rethread(self, first: int, core: np.ndarray, shift: int) -> list[Trial]:
         """The trial, if both ends can be closed, in which the residues from `first` on have the backbone `core`."""
@@ -88,6 +101,12 @@ class Trajectory:
         c.xyz[:], self.visits = original, visits
         self.survey.update(trial.moved)
         return trial
+
+    def _untried_slips(self) -> list[Slip]:
+        """Likeliest first, give or take, so that trajectories differ."""
+        slips = [slip for slip in find_slips(self.c, self.survey.profile) if slip[1:] not in self._tried_slips]
+        slips = [slip._replace(gain=slip.gain * self.generator.uniform(0.7, 1.3)) for slip in slips]
+        return sorted((slip for slip in slips if slip.gain > _SLIP_GAIN), reverse=True)
 
     def _window(self, centre: int, length: int) -> tuple[int, int]:
         low, high = self.c.limits(centre)
@@ -106,6 +125,11 @@ class Trajectory:
             ends.append(limit if direction * (limit - end) < 3 else end)
         return ends[0], ends[1]
 
+    def _breadth(self, first: int, last: int) -> int:
+        """In weak density the right path through a long, doubtful window drops out of a narrow beam."""
+        hard = last - first >= _LONG_WINDOW and self.survey.doubt[first : last + 1].mean() > _DOUBTFUL_WINDOW
+        return _BREADTH if hard and self.c.departure.usual_gain < _WEAK_GAIN else 1
+
     def _rebuild(self, first: int, last: int, fragment: bool) -> Trial | None:
         c = self.c
         clearing = moves.clearing_for(c, first, last, self.survey.presence)
@@ -113,14 +137,17 @@ class Trajectory:
             backbones = moves.fragment_backbones(c, first, last, clearing, self.library, self.generator)
             first, last = first + 1, last - 1
         else:
-            backbones = moves.grown_backbones(c, first, last, clearing, _TRIED + 2, self.generator)
+            width = moves.BEAM_WIDTH * self._breadth(first, last)
+            backbones = moves.grown_backbones(c, first, last, clearing, _TRIED + 2, self.generator, width)
         backbones = moves.unlike(backbones, moves.backbone_of(c, first, last)[None], _TRIED)
         return next(iter(try_backbones(c, first, backbones)), None) if len(backbones) else None
 
-    def _shift(self, slip: Slip) -> Trial | None:
+    def _shift(self, slip: Slip, enough: float = _BIG_GAIN) -> Trial | None:
+        """The joints are searched, unless the shift gains `enough` as it is."""
+        self._tried_slips.add(slip[1:])
         core = moves.backbone_of(self.c, slip.first + slip.shift, slip.last + slip.shift)
         for trial in self.rethread(slip.first, core, slip.shift):
-            if -_SLIP_HOPE * slip.gain < trial.gain < _BIG_GAIN:
+            if -_SLIP_HOPE * slip.gain < trial.gain < enough:
                 return self.mend_joints(trial, slip.first, slip.last, _JOINT_WORK)
             return trial
         return None

@@ -8,29 +8,33 @@ from itertools import cycle, islice
 
 import numpy as np
 
-from cryomend.energy.likelihood import LEVEL_STEP, LEVELS, USUAL_LEVEL, b_per_level
+from cryomend.energy.likelihood import LEVELS, USUAL_LEVEL, b_per_level
 from cryomend.executor import Executor
 from cryomend.maps.density_map import DensityMap
+from cryomend.maps.visibility import NO_DENSITY, density_level
+from cryomend.model.along_chain import mask_of
 from cryomend.model.model import Model
 from cryomend.progress import Progress
 from cryomend.refinement import tasks
 from cryomend.refinement.b_factors import BFit
 from cryomend.refinement.like_atoms import named_as_in
-from cryomend.refinement.molecule import prepare
-from cryomend.refinement.runs import along_chain
+from cryomend.refinement.molecule import Home, prepare
+from cryomend.refinement.runs import along_chain, runs_of
 from cryomend.refinement.settings import Settings
 from cryomend.refinement.survey import need
 from cryomend.refinement.tiles import Cutter, Tile, divide
-from cryomend.refinement.trust import start_errors, tethers
+from cryomend.refinement.trust import FIRMEST, start_errors, tethers
 
-# A value of `Survey.support`.
-_UNSUPPORTED = 0.2
+_DOUBT_OF_THE_MISPLACED = 0.4
+_BRIDGEABLE = 2.5
+"""In Å: a stretch can go back to the start if its neighbours in the chain have moved no further than this."""
 # A tether's stiffness in kT/Å²: half that of a start that has proved right.
 _TRUSTED = 5.0
 # For each residue, against about 1 in a homology model.
 _LITTLE_NEED = 0.55
 _REPAIR = 1.5
 """A Cα that a round moves by more Å than this was in the wrong place, and has not merely relaxed."""
+_WHOLE_STRETCH = 5
 _TILES_AT_ONCE = 32
 """Bounds the memory that waiting tasks hold."""
 
@@ -43,11 +47,13 @@ class Run:
         self.working, self.molecule, self.notes = prepare(model, settings)
         count = self.molecule.model.residue_count
         self._support, self._doubt, self._correlation = np.ones(count), np.zeros(count), np.full(count, np.nan)
-        self._start_errors = np.full(count, np.inf)
+        self._start_errors, self._foreign = np.full(count, np.inf), np.zeros(count)
         self._trajectories: list[np.ndarray] = []
         self._steps = 0
         self.repaired = np.zeros(count, bool)
         """For each residue, whether a round has moved it to another place."""
+        self.unsettled = np.zeros(count, bool)
+        """The same for the last round alone, and only in whole stretches."""
 
     def model(self) -> Model:
         molecule = self.molecule
@@ -68,7 +74,10 @@ class Run:
         self._tether()
         molecule = self.molecule
         trusted = (molecule.tether > _TRUSTED)[molecule.model.residue_of_atom]
-        self.molecule = molecule.moved(np.where(trusted[:, None], molecule.start, molecule.model.xyz))
+        xyz = np.where(trusted[:, None], molecule.start, molecule.model.xyz)
+        alpha = np.where(np.isfinite(self._start_errors)[:, None], xyz[molecule.model.atoms_named("CA")], np.nan)
+        support = along_chain(along_chain(self._support, molecule.joined), molecule.joined)
+        self.molecule = replace(molecule.moved(xyz), home=Home(alpha, support, self._foreign))
 
     def rebuild(self, number: int, most: int, effort: float, wanted: np.ndarray, progress: Progress) -> None:
         """Round `number`: up to `most` trajectories on each tile with `wanted` residues, recombined."""
@@ -86,25 +95,43 @@ class Run:
         # Late trajectories often agree exactly, and those of the round before then make up the number.
         self._trajectories = list({xyz.tobytes(): xyz for xyz in members + self._trajectories}.values())[:most]
         shift, alpha = np.linalg.norm(self.molecule.model.xyz - before.xyz, axis=1), before.atoms_named("CA")
-        self.repaired |= (alpha >= 0) & (shift[alpha] > _REPAIR)
+        moved = (alpha >= 0) & (shift[alpha] > _REPAIR)
+        self.repaired |= moved
+        runs = runs_of(moved, self.molecule.joined)
+        self.unsettled = mask_of([run for run in runs if run[1] - run[0] + 1 >= _WHOLE_STRETCH], len(moved))
         self._tether()
         self._show(stage, progress)
 
-    def fit_b_levels(self, progress: Progress) -> None:
+    def finish_slips(self, progress: Progress) -> None:
+        """In the tiles that needed repairs."""
+        seed, excluded = self.settings.seed, self.settings.excluded_entries
+        for tiles, part in self._batches(progress, self.repaired) if self.repaired.any() else ():
+            jobs = [tasks.Rebuilding(tile, (seed, tile.name), 0.0, excluded) for tile in tiles]
+            self._take(tiles, self.executor.map(tasks.finish_slips, jobs, part, "Checking the register"))
+
+    def fit_b_levels(self, progress: Progress, searching: bool = False) -> None:
         fit = BFit(self.molecule.model, self.density, self.resolution, self.settings.operators)
         step = b_per_level(self.resolution)
         b = fit.relative_b(progress, step / 4)  # rounding to a level loses as much
-        level = USUAL_LEVEL + (b - np.median(b)) / step
+        # A misplaced atom gets a high B, and would then gain little from its own density if the search found it.
+        believed = np.clip(1 - searching * self._doubt / _DOUBT_OF_THE_MISPLACED, 0, 1)
+        level = USUAL_LEVEL + believed[self.molecule.model.residue_of_atom] * (b - np.median(b)) / step
         self.molecule = replace(self.molecule, level=np.clip(np.rint(level), 0, LEVELS - 1).astype(np.uint8))
 
-    def unsupported(self, residue_count: int) -> np.ndarray:
-        """For each residue of the user's model, whether it is part of a chain that the map does not show."""
-        molecule, found = self.molecule, np.zeros(residue_count, bool)
-        # A high B explains missing density away, so what the atoms should have is taken at the usual one.
-        dimming = np.exp(0.5 * LEVEL_STEP * (USUAL_LEVEL - molecule.model.residue_mean(molecule.level.astype(float))))
-        unseen = along_chain(self._support * dimming, molecule.joined) < _UNSUPPORTED
-        found[self.working.source_residue] = unseen & molecule.movable & (molecule.kind >= 0)
-        return found
+    def release_unseen(self) -> None:
+        """Free from the map what it does not show. The search has found no density for it, so the start knows best."""
+        molecule = self.molecule
+        model, residue = molecule.model, molecule.model.residue_of_atom
+        level = density_level(model, self.density, self.resolution, self.settings.operators)
+        unseen = (level < NO_DENSITY) & molecule.movable & (np.diff(model.residue_start) > 1)
+        shift = np.linalg.norm(model.residue_mean(model.xyz - molecule.start), axis=1)
+        returning = unseen & np.isfinite(self._start_errors)
+        for first, last in runs_of(returning, molecule.joined):
+            flanks = [flank for flank, bond in ((first - 1, first - 1), (last + 1, last)) if molecule.joined[bond]]
+            returning[first : last + 1] = (shift[flanks] < _BRIDGEABLE).all()
+        xyz = np.where(returning[residue, None], molecule.start, model.xyz)
+        tether = np.where(returning, np.maximum(molecule.tether, FIRMEST), molecule.tether)
+        self.molecule = replace(molecule.moved(xyz), tether=tether, seen=~unseen)
 
     def ensemble(self, progress: Progress) -> Iterator[Model]:
         """The latest trajectories that differ, best first. This ends the run."""
@@ -151,6 +178,8 @@ class Run:
             xyz[tile.source_atom[tile.own_atoms]] = refined.xyz[tile.own_atoms]
             self._support[residues], self._doubt[residues] = refined.support[own], refined.doubt[own]
             self._correlation[residues] = refined.correlation
+            if refined.foreign is not None:
+                self._foreign[residues] = refined.foreign[own]
         self.molecule = self.molecule.moved(xyz)
 
     def _show(self, stage: str, progress: Progress) -> None:

@@ -34,6 +34,4 @@ class Outcome:
     model: Model
     ensemble: tuple[Model, ...]
     """The trajectories' own models, best first, with the atoms of `model`."""
-    unsupported: np.ndarray
-    """For each residue, whether the map shows nothing there, so that geometry alone placed it."""
     notes: tuple[str, ...] = ()

@@ -16,6 +16,8 @@ _HOPE_PER_RESIDUE, _HOPE = 0.5, 10.0
 """In kT: how far behind a candidate may be and still win once its neighbours have made room."""
 # In Å.
 _NEIGHBOUR_REACH = 4.0
+# From this cost in kT on, so much of a departure's gain by geometry is ignored, up to so many times the cost.
+_SLIGHT_DEPARTURE, _GEOMETRY_DISCOUNT, _MOST_DISCOUNTED = 1.0, 0.7, 3.0
 
 
 class Trial(NamedTuple):
@@ -64,9 +66,23 @@ def _judge(c: Conformation, old: np.ndarray, new: np.ndarray, moving: np.ndarray
     wide = moving | near
     c.xyz[:] = old
     before = c.minimise(wide, search, _FIRST_STEPS)
+    old = c.xyz.copy()
     c.xyz[:] = new
     c.pack(np.concatenate([np.flatnonzero(near), np.flatnonzero(moving)]), search)
-    return Trial(before - c.minimise(wide, search, _WIDE_STEPS), c.xyz.copy(), wide)
+    trial = Trial(before - c.minimise(wide, search, _WIDE_STEPS), c.xyz.copy(), wide)
+    return trial._replace(gain=trial.gain - _unearned(c, old, trial)) if trial.gain > 0 else trial
+
+
+def _unearned(c: Conformation, old: np.ndarray, trial: Trial) -> float:
+    """What a departure gains by geometry does not show it right: any strand gains by curling into a helix."""
+    leaving = c.departure.cost(trial.xyz, trial.moved) - c.departure.cost(old, trial.moved)
+    if leaving < _SLIGHT_DEPARTURE:
+        return 0.0
+    blind = []
+    for xyz in (old, trial.xyz):
+        c.xyz[:] = xyz
+        blind.append(c.minimise(trial.moved, weights.SEARCH._replace(density=0.0), 0))
+    return _GEOMETRY_DISCOUNT * float(np.clip(blind[0] - blind[1] + leaving, 0, _MOST_DISCOUNTED * leaving))
 
 
 def try_coordinates(c: Conformation, first: int, last: int, donor: np.ndarray) -> Trial | None:

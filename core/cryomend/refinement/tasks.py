@@ -8,6 +8,7 @@ import numpy as np
 from cryomend.library.fragments import fragment_library
 from cryomend.refinement.cis_prolines import try_cis_prolines
 from cryomend.refinement.conformation import Conformation
+from cryomend.refinement.departure import foreign_density
 from cryomend.refinement.polish import polish, relax
 from cryomend.refinement.rebuild import Trajectory
 from cryomend.refinement.recombine import recombine
@@ -21,6 +22,8 @@ class Refined(NamedTuple):
     support: np.ndarray
     doubt: np.ndarray
     correlation: float
+    foreign: np.ndarray | None = None
+    """After settling, each residue's `foreign_density`."""
 
     @staticmethod
     def of(c: Conformation) -> "Refined":
@@ -43,7 +46,10 @@ class Recombining(NamedTuple):
 def settle_tile(tile: Tile, stop: threading.Event) -> Refined:
     c = Conformation(tile, start_springs(tile))
     settle(c)
-    return Refined.of(c)
+    foreign = np.zeros(len(c.kind))
+    if c.rebuildable.any():
+        foreign[c.rebuildable] = foreign_density(c.fields.score, c.xyz, c.xyz[c.start[:-1][c.rebuildable] + 1])
+    return Refined.of(c)._replace(foreign=foreign)
 
 
 def rebuild_tile(task: Rebuilding, stop: threading.Event) -> np.ndarray:
@@ -52,6 +58,12 @@ def rebuild_tile(task: Rebuilding, stop: threading.Event) -> np.ndarray:
     trajectory = Trajectory(c, fragment_library(task.excluded_entries), np.random.default_rng(task.seed))
     trajectory.run(task.work, stop)
     return c.xyz.copy()
+
+
+def finish_slips(task: Rebuilding, stop: threading.Event) -> Refined:
+    c = Conformation(task.tile)
+    Trajectory(c, fragment_library(task.excluded_entries), np.random.default_rng(task.seed)).finish_slips(stop)
+    return Refined.of(c)
 
 
 def recombine_tile(task: Recombining, stop: threading.Event) -> tuple[Refined, np.ndarray]:

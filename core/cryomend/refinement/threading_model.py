@@ -12,6 +12,7 @@ from cryomend.library.geometry import dihedrals
 from cryomend.library.rotamers import likeliest_chi
 from cryomend.library.side_chains import build_side_chains
 from cryomend.model.alignment import letters_of
+from cryomend.model.along_chain import stretch_numbers
 from cryomend.model.chains import is_amino_acid, joined_to_next
 from cryomend.model.model import ATOM_FIELDS, AtomAddress, Link, Model
 from cryomend.refinement.chain_matching import Chain, Match, Records
@@ -93,7 +94,7 @@ def _name_of(letter: str) -> str:
 def _trimmed(chain: Chain, place: np.ndarray) -> np.ndarray:
     """`place` without the residues beside each insertion or deletion, and as many more as it takes to close a gap."""
     place = place.copy()
-    stretch = np.cumsum(np.append(False, ~chain.joined[:-1]))
+    stretch = stretch_numbers(chain.joined)
 
     def seams() -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         used = np.flatnonzero(place >= 0)

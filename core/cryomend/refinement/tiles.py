@@ -121,6 +121,8 @@ class Cutter:
             placed(molecule.start),
             molecule.level[atoms],
             molecule.tether[residues],
+            molecule.home.take(residues),
+            molecule.seen[residues],
         )
         mirrored = np.flatnonzero((np.isin(residues, own) & (copy > 0))[model.residue_of_atom])
         sources = np.searchsorted(atoms[operator == 0], atoms[mirrored])

@@ -9,7 +9,7 @@ import numpy as np
 from cryomend.refinement.molecule import Molecule
 from cryomend.refinement.runs import along_chain
 
-_LOOSEST, _FIRMEST = 2.0, 10.0
+_LOOSEST, FIRMEST = 2.0, 10.0
 """In kT/Å²."""
 # On settling, right starts moved by a median of 0.15-0.35 Å at 3-4 Å and up to 0.7 Å at 6 Å; wrong ones by over 1 Å.
 _MOVE_OF_A_RIGHT_START = ((3.5, 6.0), (0.45, 0.72))
@@ -43,9 +43,9 @@ def tethers(
 ) -> np.ndarray:
     """Firm where the start has proved right or its predictor was sure, unless the map shows something else there."""
     usual_move = np.interp(resolution, *_MOVE_OF_A_RIGHT_START)
-    earned = np.clip(_FIRMEST * (usual_move / np.maximum(errors, 1e-3)) ** 3, _LOOSEST, _FIRMEST)
+    earned = np.clip(FIRMEST * (usual_move / np.maximum(errors, 1e-3)) ** 3, _LOOSEST, FIRMEST)
     kept = np.maximum(1 - doubt / _DOUBT_THAT_FREES, np.interp(support, *_KEPT_BY_SUPPORT))
-    proved = np.clip(2 * earned / _FIRMEST - 1, 0, 1)
+    proved = np.clip(2 * earned / FIRMEST - 1, 0, 1)
     earned *= 1 + proved * kept * np.interp(resolution, *_EXTRA_BY_RESOLUTION)
     sureness = np.clip((confidence - _DOUBTFUL) / (_CONFIDENT - _DOUBTFUL), 0, 1)
     firmness = np.where(np.isnan(sureness), earned, sureness * np.maximum(earned, _OF_CONFIDENT))

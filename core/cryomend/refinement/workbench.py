@@ -13,6 +13,7 @@ from cryomend.library.fragments import fragment_library
 from cryomend.library.geometry import dihedrals
 from cryomend.library.side_chains import side_chain_geometry
 from cryomend.maps.density_map import DensityMap
+from cryomend.maps.fingerprint import having_seen
 from cryomend.model.model import Model
 from cryomend.refinement import moves, weights
 from cryomend.refinement.conformation import Conformation
@@ -48,7 +49,7 @@ class Workbench:
 
     def __init__(self, model: Model, density: DensityMap, resolution: float, settings: Settings) -> None:
         self.model, self.settings = model, settings
-        self.working, self.molecule, _ = prepare(model, settings)
+        self.working, self.molecule, _ = prepare(having_seen(model, density), settings)
         self._cutter = Cutter(self.molecule, settings.operators, density, resolution)
         self._generator = np.random.default_rng(settings.seed)
         self._pulling: tuple[int, Conformation, int, np.ndarray] | None = None

@@ -16,9 +16,12 @@ from cryomend.model.model import Model
 from cryomend.model.names import HYDROGENS
 from cryomend.progress import Progress
 from cryomend.refinement.settings import Settings
+from cryomend.validation.contradictions import resolution_remarks, sequence_remarks
 from cryomend.validation.cross_validation import MaskedModel
+from cryomend.validation.density_evidence import Evidence, density_evidence
 from cryomend.validation.fit import assess_fit
 from cryomend.validation.geometry import measure_geometry
+from cryomend.validation.plain_faults import least_probability
 from cryomend.validation.q_score import Q_SCORE_REACH, q_scores
 from cryomend.validation.result import Depth, Validation
 from cryomend.validation.segments import find_segments
@@ -64,7 +67,9 @@ def assess_model(
         trial_geometry = measure_geometry(trial, settings.restraint_files)
         of_trial = gather_evidence(heavy_atoms(trial), trial_geometry, density, resolution, settings.operators)
         evidence |= trial_evidence(model, evidence, trial, of_trial, error_probability(trial, of_trial))
-    probability = error_probability(model, evidence)
+    probability = np.maximum(
+        error_probability(model, evidence), least_probability(model, result.cc, result.unsupported)
+    )
     return replace(
         result,
         depth=depth,
@@ -72,9 +77,9 @@ def assess_model(
         mean_qscore=float(q.mean()),
         geometry=geometry,
         error_probability=probability,
-        segments=find_segments(model, probability, evidence, geometry.torsions),
+        segments=find_segments(result, probability, evidence, geometry.torsions),
         evidence=evidence,
-        notes=result.notes + geometry.notes,
+        notes=result.notes + geometry.notes + contradictions(model, density, resolution, settings.operators, evidence),
     )
 
 
@@ -95,11 +100,20 @@ def reassess_model(
     def merged(old: np.ndarray, new: np.ndarray | float) -> np.ndarray:
         return np.where(before >= 0, old[before], new)
 
-    probability = merged(previous.error_probability, result.error_probability)
+    least = least_probability(model, result.cc, result.unsupported)
+    probability = np.maximum(merged(previous.error_probability, result.error_probability), least)
     evidence = {name: merged(old, result.evidence.get(name, 0)) for name, old in previous.evidence.items()}
     assert result.geometry
-    segments = find_segments(model, probability, evidence, result.geometry.torsions)
+    segments = find_segments(result, probability, evidence, result.geometry.torsions)
     return replace(result, depth="deep", error_probability=probability, evidence=evidence, segments=segments)
+
+
+def contradictions(
+    model: Model, density: DensityMap, resolution: float, operators: np.ndarray, evidence: Evidence | None = None
+) -> tuple[str, ...]:
+    """Remarks on a resolution or a sequence that the map speaks against."""
+    evidence = evidence or density_evidence(heavy_atoms(model), density, resolution, operators)
+    return resolution_remarks(model, density, resolution, operators) + sequence_remarks(model, evidence)
 
 
 def heavy_atoms(model: Model) -> Model:

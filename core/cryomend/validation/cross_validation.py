@@ -8,7 +8,7 @@ import numpy as np
 
 from cryomend.errors import InputError
 from cryomend.maps.density_map import DensityMap
-from cryomend.maps.fourier import FourierBox, resolution_at
+from cryomend.maps.fourier import FourierBox, resolution_past_dips
 from cryomend.maps.half_maps import HalfMapFsc, masked_half_map_fsc
 from cryomend.maps.masks import SOFT_EDGE, SOFT_RADIUS, apply_mask, soft_mask
 from cryomend.maps.model_density import Scatterers
@@ -50,7 +50,7 @@ class Curves:
     @property
     def model_resolution(self) -> float | None:
         """Where the FSC with the model falls to 0.5: against the test map if there is one. None if it stays above."""
-        return resolution_at(self.frequency, self.work if self.free is None else self.free, 0.5)
+        return resolution_past_dips(self.frequency, self.work if self.free is None else self.free, 0.5)
 
 
 class MaskedModel:

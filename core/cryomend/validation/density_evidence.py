@@ -7,12 +7,14 @@ from dataclasses import replace
 import numpy as np
 from scipy import ndimage
 from scipy.fft import next_fast_len
+from scipy.spatial import KDTree
 
 from cryomend.maps.correlation import correlation_of, local_moments
 from cryomend.maps.density_map import DensityMap
 from cryomend.maps.fourier import ratio
 from cryomend.maps.masks import burial
 from cryomend.maps.model_density import form_factor
+from cryomend.maps.visibility import density_level
 from cryomend.model.chains import is_amino_acid
 from cryomend.model.model import Model
 from cryomend.progress import Progress
@@ -22,10 +24,11 @@ from cryomend.validation.sequence_evidence import Gain, sequence_evidence
 Evidence = dict[str, np.ndarray]
 """Named measures, each with a value for every residue."""
 
-# These and the clips below are set by judgement. triage.json was fitted with them, so fit it again after a change.
+# These and the clips below are set by judgement. The triage was fitted with them, so fit it again after a change.
 _SAMPLES_PER_RESOLUTION = 3.5
 _MAIN_CHAIN = ("N", "CA", "C", "O", "OXT")
 _NEAR, _AROUND = 1.8, 4.0  # Å from the atoms: their own density, and their surroundings too
+_CONTACT, _BESIDE = 10.0, 5  # Å, and residues along the chain
 _SHARE_OF_FITTED_B = 0.5
 _TYPICAL_FREQUENCY = 0.75  # of the limit: where most of the information lies
 _GOOD_QUANTILE = 0.7  # what stands for the model's better residues
@@ -69,9 +72,15 @@ def density_evidence(model: Model, density: DensityMap, resolution: float, opera
     lacking, on_main_chain = (wanted - here) / noise, mean(here, main)
     surplus = ndimage.maximum_filter((observed.values - expected.values) / noise, 2 * np.rint(2 / observed.voxel) + 1)
     surplus = surplus[tuple(np.rint(index).astype(int))]
-    return sequence_evidence(model, comparison.gain(float(typical)), strength) | {
+    gain, shortfall = comparison.gain(float(typical)), _shortfall(fit_z)
+    contrast = np.log(ratio(wide[:, 3], wide[:, 0]) + 0.05) / 2
+    return sequence_evidence(model, gain, strength) | {
         "fit": fit_z,
-        "fit_shortfall": _shortfall(fit_z),
+        "fit_shortfall": shortfall,
+        "shortfall_around": _mean_of_contacts(model, shortfall),
+        "contrast_shortfall": _shortfall(contrast),
+        "density_level": np.clip(density_level(model, density, resolution, operators), -0.2, 1.5),
+        "signal": np.full(count, np.log(np.clip(gain.overlap[0], 0.05, 5))),
         "wide_fit_shortfall": _shortfall(_fisher_z(wide)),
         "main_chain_misfit": np.log(_misfit(main_moments) / noise + 0.2),
         "side_chain_misfit": np.where(has_side, np.log(_misfit(side_moments) / noise + 0.2), 0),
@@ -117,6 +126,15 @@ class _Comparison:
     def _map(self, coefficients: np.ndarray) -> DensityMap:
         values = self.box.synthesise(coefficients, self._shape)
         return replace(self.box.grid, values=values, voxel=self.box.cell / self._shape)
+
+
+def _mean_of_contacts(model: Model, values: np.ndarray) -> np.ndarray:
+    """Over the residues that lie near each but not beside it in the chain: they share its map and not its mistake."""
+    count = model.residue_count
+    pairs = KDTree(model.residue_mean(model.xyz)).query_pairs(_CONTACT, output_type="ndarray")
+    own, other = np.concatenate([pairs, pairs[:, ::-1]]).T
+    weight = np.abs(own - other) > _BESIDE
+    return np.bincount(own, weight * values[other], count) / (np.bincount(own, weight, count) + 1)
 
 
 def _misfit(moments: np.ndarray) -> np.ndarray:

@@ -24,7 +24,8 @@ _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 def summary(result: Validation) -> str:
     table = result.table()
     width = max(len(label) for label, _ in table)
-    lines = [f"{label:{width}}  {text:>8}" for label, text in table] + ["", result.verdict.text]
+    lines = [*result.notes, ""] if result.notes else []
+    lines += [f"{label:{width}}  {text:>8}" for label, text in table] + ["", result.verdict.text]
     if result.segments:
         lines += ["", "Look at these first:"]
         for segment in result.segments[:_SEGMENTS_IN_SUMMARY]:
@@ -33,8 +34,7 @@ def summary(result: Validation) -> str:
             )
         if (more := len(result.segments) - _SEGMENTS_IN_SUMMARY) > 0:
             lines.append(f"  and {more} more, which the report and the JSON list.")
-    elif result.depth != "fit":
-        lines += ["", "No stretch of the model looks wrong."]
+    lines += ["", result.outlook]
     return "\n".join(lines)
 
 
@@ -51,6 +51,8 @@ def as_json(result: Validation) -> dict[str, Any]:
         "verdict": result.verdict.kind,
         "verdict_text": result.verdict.text,
         "notes": list(result.notes),
+        "outlook": result.outlook,
+        "maps_seen": [each._asdict() for each in result.model.header.maps_seen],
         "segments": _segment_rows(result),
         "fsc": _rows(curve_tracks(result)),
         "half_map_fsc": half and _rows({"resolution": 1 / half.frequency, "fsc": half.fsc}),

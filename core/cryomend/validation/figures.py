@@ -54,6 +54,7 @@ def figures(result: Validation) -> list[Figure]:
         ("ramachandran_favoured", "Ramachandran favoured (%)", geometry and geometry.ramachandran_favoured, 2),
         ("ramachandran_allowed", "Ramachandran allowed (%)", geometry and geometry.ramachandran_allowed, 2),
         ("ramachandran_outliers", "Ramachandran outliers (%)", geometry and geometry.ramachandran_outliers, 2),
+        ("rama_z", "Rama-Z", geometry and geometry.rama_z, 1),
         ("cis_prolines", "Cis prolines", geometry and geometry.cis_prolines, 0),
         ("cis_non_prolines", "Other cis peptides", geometry and geometry.cis_non_prolines, 0),
         ("twisted_peptides", "Twisted peptides", geometry and geometry.twisted_peptides, 0),
@@ -82,7 +83,7 @@ def residue_tracks(result: Validation) -> dict[str, np.ndarray]:
             "twisted_peptide": geometry.torsions.twisted,
             "clashes": geometry.clashes,
         }
-    return tracks
+    return tracks | {"unsupported": result.unsupported}
 
 
 def curve_tracks(result: Validation) -> dict[str, np.ndarray]:

@@ -7,9 +7,11 @@ import numpy as np
 from cryomend.maps.correlation import cc_mask, correlation_of, local_moments
 from cryomend.maps.density_map import DensityMap
 from cryomend.maps.resample import on_grid
+from cryomend.maps.visibility import density_level, unseen_residues
+from cryomend.model.along_chain import gaussian_mean, stretches
 from cryomend.model.model import Model
-from cryomend.validation.along_chain import gaussian_mean, stretches
 from cryomend.validation.cross_validation import MaskedModel
+from cryomend.validation.plain_faults import least_probability, plain_segments
 from cryomend.validation.result import Validation
 from cryomend.validation.verdict import judge_overfitting
 
@@ -28,6 +30,9 @@ def assess_fit(
         notes += ("The two maps were masked tightly, so their FSC is flattered and gives no resolution.",)
     if np.ptp(model.b) == 0 or model.b.max() <= 1:
         notes += ("The model's B factors are not fitted ones, which lowers its scores. `fit-b` fits them.",)
+    correlation = correlation_of(local_moments(grid, masked.model_map, model.xyz, model.residue_start))
+    level = density_level(model, density, resolution, operators)
+    unseen = unseen_residues(model, level, correlation)
     return Validation(
         model=model,
         resolution=resolution,
@@ -38,14 +43,16 @@ def assess_fit(
         cc_mask_free=cc_mask(model, test, resolution, masked.model_map) if test else None,
         curves=curves,
         model_resolution=curves.model_resolution,
-        verdict=judge_overfitting(curves, resolution, model.atom_count),
-        cc=correlation_of(local_moments(grid, masked.model_map, model.xyz, model.residue_start)),
+        verdict=judge_overfitting(curves, resolution, model, density, test_map),
+        cc=correlation,
         cc_free=_segment_correlation(model, test, masked.model_map) if test else None,
         qscore=unknown,
         mean_qscore=np.nan,
         geometry=None,
         error_probability=unknown,
-        segments=(),
+        segments=plain_segments(model, least_probability(model, correlation, unseen), unseen),
+        density_level=level,
+        unsupported=unseen,
         notes=notes,
     )
 

@@ -10,8 +10,10 @@ from scipy.spatial import KDTree
 
 from cryomend.library.amino_acids import PROLINE
 from cryomend.library.geometry import bond_angles
+from cryomend.library.ramachandran import rama_z, z_class
 from cryomend.maps.fourier import ratio
 from cryomend.model.model import Model
+from cryomend.model.secondary import HELIX, STRAND, secondary_structure
 from cryomend.topology.build import build_topology
 from cryomend.topology.topology import METAL
 from cryomend.topology.working import WorkingModel
@@ -24,6 +26,8 @@ class Geometry:
     """Arrays are by residue. Shares are percentages of the residues that can be judged, and NaN where none can."""
 
     torsions: Torsions
+    rama_z: float
+    """0 is like well-refined structures. Beyond 3, either way, is poor."""
     bond_rmsd: float
     """From the dictionaries' lengths, in ångströms."""
     angle_rmsd: float
@@ -92,8 +96,10 @@ def measure_geometry(model: Model, restraint_files: tuple[str, ...] = ()) -> Geo
     strain = ratio(np.bincount(owner, z**2, model.residue_count), np.bincount(owner, minlength=model.residue_count))
 
     clashes, atom_count = find_clashes(topology, xyz, present)
+    torsions = measure_torsions(model)
     return Geometry(
-        measure_torsions(model),
+        torsions,
+        _rama_z(model, torsions),
         _rms(bond_error),
         math.degrees(_rms(angle_error)),
         np.sqrt(strain),
@@ -101,6 +107,16 @@ def measure_geometry(model: Model, restraint_files: tuple[str, ...] = ()) -> Geo
         1000 * len(clashes) / atom_count,
         notes,
     )
+
+
+def _rama_z(model: Model, torsions: Torsions) -> float:
+    judged = np.isfinite(torsions.phi + torsions.psi) & (torsions.kind >= 0)
+    if not judged.any():
+        return math.nan
+    secondary = secondary_structure(model)
+    state = np.select([secondary == HELIX, secondary == STRAND], [0, 1], 2)
+    classes = z_class(torsions.kind, np.roll(torsions.kind == PROLINE, -1), torsions.cis)
+    return rama_z(state[judged], classes[judged], torsions.phi[judged], torsions.psi[judged])
 
 
 def _percent(flagged: np.ndarray, score: np.ndarray) -> float:

@@ -76,11 +76,9 @@ def _table(name: str, header: tuple[str, ...], rows: list) -> str:
 
 
 def _segments(result: Validation) -> str:
-    if result.depth == "fit":
-        return ""
     rows = [(result.selection(s), f"{s.probability:.0%}", s.reason, s.advice) for s in result.segments]
     table = _table("segments", ("Residues", "Over 2 Å off", "Why", "What to try"), rows)
-    return "<h2>Where to look</h2>" + (table if rows else "<p>No stretch of the model looks wrong.</p>")
+    return "<h2>Where to look</h2>" + (table if rows else "") + f"<p>{escape(result.outlook)}</p>"
 
 
 def _curves(result: Validation) -> str:

@@ -8,7 +8,10 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 
 from cryomend.files import PathLike, write_json, write_text
+from cryomend.model.along_chain import mask_of
 from cryomend.model.model import Model
+from cryomend.model.names import is_water
+from cryomend.model.selection import short_selection
 from cryomend.validation import export
 from cryomend.validation.cross_validation import Curves
 from cryomend.validation.figures import figures
@@ -19,6 +22,10 @@ if TYPE_CHECKING:
     from cryomend.validation.geometry import Geometry
 
 PROBABLY_WRONG = 0.5
+COARSEST_JUDGED = 6.0
+"""In Å: beyond the decoys that the triage was fitted on."""
+# By judgement: a density level and an error probability at which a residue cannot be called right.
+_WEAK, _UNCLEAR = 0.4, 0.3
 Depth = Literal["fit", "quick", "deep"]
 """How far validation goes: map-model scores alone; also geometry and triage; also a trial rebuild for the triage."""
 Repair = Literal["rebuild", "register", "relax", "flip", "delete"]
@@ -67,6 +74,10 @@ class Validation:
     """The probability that a residue is over 2 Å from where it belongs."""
     segments: tuple[Segment, ...]
     """Worst first."""
+    density_level: np.ndarray
+    """The coarse density at a residue, as a share of that at the model's better ones."""
+    unsupported: np.ndarray
+    """Whether the map shows nothing at a residue."""
     evidence: dict[str, np.ndarray] = field(default_factory=dict)
     """The measures behind `error_probability`."""
     notes: tuple[str, ...] = ()
@@ -83,10 +94,24 @@ class Validation:
     def probably_wrong(self) -> np.ndarray:
         return self.error_probability > PROBABLY_WRONG
 
+    @property
+    def outlook(self) -> str:
+        """What it means that no more segments are listed. A map cannot show an error where it is weak or coarse."""
+        if self.depth == "fit":
+            return "At this depth only low correlation and missing density are looked for."
+        if max(self.resolution, self.model_resolution or 0) > COARSEST_JUDGED:
+            return "The map is too coarse to show errors of 2 Å, so a stretch that is not listed may still be wrong."
+        listed = mask_of([(segment.first, segment.last) for segment in self.segments], self.model.residue_count)
+        unclear = ((self.density_level < _WEAK) | (self.error_probability > _UNCLEAR)) & ~listed & ~is_water(self.model)
+        nothing = f"No {'other ' * bool(self.segments)}stretch of the model looks wrong"
+        if not unclear.any():
+            return f"{nothing}."
+        where = short_selection(self.model, unclear)
+        return f"The map is too weak or unclear to judge {where}. Elsewhere, {nothing.lower()}."
+
     def selection(self, segment: Segment) -> str:
         """A segment as `--select` spells it."""
-        last = f"-{self.model.number[segment.last]}{self.model.insertion[segment.last]}"
-        return self.model.label(segment.first) + (last if segment.last > segment.first else "")
+        return self.model.range_label(segment.first, segment.last)
 
     def table(self) -> list[tuple[str, str]]:
         """The figures that journals ask for, as (name, value) in words."""

@@ -3,12 +3,12 @@
 import numpy as np
 
 from cryomend.library.amino_acids import PROLINE
+from cryomend.model.along_chain import gaussian_mean, mask_of, stretches
 from cryomend.model.chains import is_amino_acid
-from cryomend.model.model import Model
 from cryomend.model.names import is_water
-from cryomend.validation.along_chain import distance_to_end, gaussian_mean, stretches
 from cryomend.validation.density_evidence import Evidence
-from cryomend.validation.result import PROBABLY_WRONG, Repair, Segment
+from cryomend.validation.plain_faults import ADVICE, least_probability, plain_segments, worst_first
+from cryomend.validation.result import PROBABLY_WRONG, Repair, Segment, Validation
 from cryomend.validation.torsions import Torsions
 
 # Set by judgement. They choose only the segments' ends and words, never a probability.
@@ -20,21 +20,16 @@ _SHORTEST_SLIP = 4  # residues
 _MOVED = 2.0  # Å
 _CLEAR_EXCESS = 0.25  # in measures that are logarithms
 
-_ADVICE: dict[Repair, str] = {
-    "rebuild": "Rebuild it from fragments",
-    "register": "Test its registers",
-    "relax": "Relax it",
-    "flip": "Flip the peptide, or rebuild it",
-    "delete": "Rebuild it, and trim it if no density turns up",
-}
 
-
-def find_segments(model: Model, probability: np.ndarray, evidence: Evidence, torsions: Torsions) -> tuple[Segment, ...]:
-    """Runs of doubtful residues that hold a probably wrong one, by how many wrong residues each should hold."""
+def find_segments(
+    fit: Validation, probability: np.ndarray, evidence: Evidence, torsions: Torsions
+) -> tuple[Segment, ...]:
+    """Runs of doubtful residues that hold a probably wrong one, and every plain fault that they leave out."""
+    model = fit.model
     stretch, amino = stretches(model), is_amino_acid(model)
-    to_end = distance_to_end(stretch)
-    doubtful = np.flatnonzero((probability > _DOUBTFUL) & ~is_water(model))
-    breaks = (np.diff(doubtful) > _LONGEST_BRIDGE + 1) | (np.diff(stretch[doubtful]) > 0)
+    doubtful = np.flatnonzero((probability > _DOUBTFUL) & ~is_water(model) & ~fit.unsupported)
+    apart = stretch + np.cumsum(fit.unsupported)
+    breaks = (np.diff(doubtful) > _LONGEST_BRIDGE + 1) | (np.diff(apart[doubtful]) > 0)
     # Empty space suits whichever register has the smallest side chains, which is no sign of a slip.
     shifts = np.where(gaussian_mean(evidence["main_chain_density"], stretch, 1.5) > _EMPTY, evidence["likely_shift"], 0)
     if "shift" in evidence:
@@ -46,18 +41,19 @@ def find_segments(model: Model, probability: np.ndarray, evidence: Evidence, tor
         if (probability[piece] > PROBABLY_WRONG).any()
     ]
     segments = []
-    for run in sorted(runs, key=lambda run: -probability[run].sum()):
+    for run in runs:
         first, last = int(run[0]), int(run[-1])
         span = slice(first, last + 1)
-        at_end = bool(to_end[span].min() == 0)
         here = {name: values[span] for name, values in evidence.items()}
         shift = _agreed_shift(shifts[span])
         if shift:
             diagnosis: tuple[str, Repair] = (f"Sequence probably shifted by {abs(shift)}", "register")
         else:
-            diagnosis = _diagnose(here, torsions, span, at_end) if amino[first] else _diagnose_other(here)
-        segments.append(Segment(first, last, float(probability[run].max()), *diagnosis, _ADVICE[diagnosis[1]], shift))
-    return tuple(segments)
+            diagnosis = _diagnose(here, torsions, span) if amino[first] else _diagnose_other(here)
+        segments.append(Segment(first, last, float(probability[run].max()), *diagnosis, ADVICE[diagnosis[1]], shift))
+    listed = mask_of([(segment.first, segment.last) for segment in segments], len(stretch))
+    left_out = (least_probability(model, fit.cc, fit.unsupported) > 0) & ~listed
+    return worst_first(model, [*segments, *plain_segments(model, probability * left_out, fit.unsupported)], probability)
 
 
 def _short_pieces(run: np.ndarray, probability: np.ndarray, shifts: np.ndarray) -> list[np.ndarray]:
@@ -78,13 +74,13 @@ def _agreed_shift(shifts: np.ndarray) -> int:
     return int(values[counts.argmax()]) if agreed else 0
 
 
-def _diagnose(here: Evidence, torsions: Torsions, span: slice, at_end: bool) -> tuple[str, Repair]:
+def _diagnose(here: Evidence, torsions: Torsions, span: slice) -> tuple[str, Repair]:
     mean = {name: float(values.mean()) for name, values in here.items()}
     length = span.stop - span.start
     if "distance" in here and here["distance"].max() > _MOVED and mean["gain"] > 0:
         return f"Another path, up to {here['distance'].max():.0f} Å away, fits the map better", "rebuild"
     if mean["main_chain_density"] < _EMPTY:
-        return "The backbone lies outside the density", "delete" if at_end else "rebuild"
+        return "The backbone lies outside the density", "rebuild"
     odd_peptide = torsions.twisted[span] | (torsions.cis[span] & (torsions.kind[span] != PROLINE))
     if length <= 3 and odd_peptide.any():
         return "A peptide bond is cis or twisted", "flip"

@@ -11,19 +11,19 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy import ndimage
-from scipy.special import logsumexp
+from scipy.special import logsumexp, softmax
 
 from cryomend.library.amino_acids import LETTERS, kinds_of
 from cryomend.library.rotamers import backbone_bin, rotamers
 from cryomend.library.side_chains import build_side_chains
 from cryomend.maps.density_map import DensityMap
+from cryomend.model.along_chain import gaussian_mean, stretches
 from cryomend.model.model import Model
-from cryomend.validation.along_chain import gaussian_mean, stretches
 from cryomend.validation.torsions import atoms_in_slots
 
 _BETA = 4  # the slot of Cβ
 _IDEAL_BACKBONE = np.array([[-0.525, 1.363, 0], [0, 0, 0], [1.526, 0, 0], [2.15, 1.06, 0]])
-# The rest are set by judgement. triage.json was fitted with them, so fit it again after a change.
+# The rest are set by judgement. The triage was fitted with them, so fit it again after a change.
 _LONGEST_SHIFT = 4
 _ROTAMERS, _RAREST = 8, 3.0  # the most rotamers of a kind to try, and how far in -ln p they may be behind its first
 _BACKBONE_OF_ROTAMERS = np.radians([-90, 140])
@@ -61,6 +61,7 @@ def sequence_evidence(model: Model, gain: Gain, strength: np.ndarray) -> dict[st
     best = smoothed.max(0)
     return {
         "own_kind_fits": own,
+        "right_kind_would_fit": (softmax(odds, axis=1) * odds).sum(1),
         "other_register_wins": np.logaddexp(0, 4 * np.minimum(best, 1.5)) / 4,
         "likely_shift": np.where(best > _CLEAR_WIN, shifts[smoothed.argmax(0)], 0),
     }

@@ -1,26 +1,27 @@
-"""The probability that each residue is over 2 Å off: logistic regression on evidence, smoothed along the chain."""
+"""The probability that each residue is over 2 Å off: a small network on evidence, smoothed along the chain."""
 
 from __future__ import annotations
 
-import json
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import expit
 
 from cryomend.library.amino_acids import PROLINE
 from cryomend.library.ramachandran import energy_class, ramachandran_energy
-from cryomend.library.tables import resource_path
+from cryomend.library.tables import read_table
 from cryomend.maps.density_map import DensityMap
+from cryomend.model.along_chain import distance_to_end, gaussian_mean, stretches
 from cryomend.model.chains import is_amino_acid
 from cryomend.model.model import Model
 from cryomend.model.secondary import secondary_structure
-from cryomend.validation.along_chain import distance_to_end, gaussian_mean, stretches
 from cryomend.validation.density_evidence import Evidence, density_evidence
 from cryomend.validation.geometry import Geometry
 
-WINDOWS = (0.0, 1.5, 4.0)
-"""Each measure counts three times: at the residue, and averaged along the chain with these σ, in residues."""
+WINDOWS = (0.0, 1.5, 4.0, 10.0)
+"""Each measure counts four times: at the residue, and averaged along the chain with these σ, in residues."""
+_MOST_UNUSUAL = 5.0
 
 
 def gather_evidence(
@@ -59,22 +60,40 @@ def design_matrix(evidence: Evidence, names: list[str], stretch: np.ndarray) -> 
     return np.stack([gaussian_mean(values, stretch, width) for width in WINDOWS], 1).reshape(-1, len(stretch)).T
 
 
-def log_odds(evidence: Evidence, stretch: np.ndarray, parameters: dict) -> np.ndarray:
-    weights = parameters["weights"]
-    return design_matrix(evidence, list(weights), stretch) @ np.ravel(list(weights.values())) + parameters["bias"]
+class Network(NamedTuple):
+    """A logistic regression, with a few hidden units beside it for what depends on two measures at once."""
+
+    names: np.ndarray
+    mean: np.ndarray
+    spread: np.ndarray
+    """Of each column of the design matrix."""
+    direct: np.ndarray
+    hidden: np.ndarray
+    output: np.ndarray
+
+    def inputs(self, evidence: Evidence, stretch: np.ndarray) -> np.ndarray:
+        """Standardised, kept near the range that was fitted, and followed by a 1."""
+        columns = (design_matrix(evidence, self.names.tolist(), stretch) - self.mean) / self.spread
+        return np.column_stack([columns.clip(-_MOST_UNUSUAL, _MOST_UNUSUAL), np.ones(len(stretch))])
+
+    def log_odds(self, inputs: np.ndarray) -> np.ndarray:
+        return inputs @ self.direct + np.tanh(inputs @ self.hidden) @ self.output
+
+    def probability(self, model: Model, evidence: Evidence) -> np.ndarray:
+        return expit(self.log_odds(self.inputs(evidence, stretches(model))))
 
 
 def error_probability(model: Model, evidence: Evidence) -> np.ndarray:
-    """1 / (1 + exp(-bias - Σ weight × measure)): the probability that each residue is over 2 Å from its place.
+    """The probability that each residue is over 2 Å from its place.
 
     Amino acids are judged on all the evidence there is, and other residues on their density alone.
     """
-    parameters, stretch = fitted_parameters(), stretches(model)
-    protein = log_odds(evidence, stretch, parameters["deep" if "distance" in evidence else "quick"])
-    return expit(np.where(is_amino_acid(model), protein, log_odds(evidence, stretch, parameters["density"])))
+    protein = fitted_network("deep" if "distance" in evidence else "quick").probability(model, evidence)
+    return np.where(is_amino_acid(model), protein, fitted_network("density").probability(model, evidence))
 
 
 @cache
-def fitted_parameters() -> dict[str, dict]:
+def fitted_network(level: str) -> Network:
     """Written by resources/scripts/fit_triage.py."""
-    return json.loads(resource_path("triage.json").read_text(encoding="utf-8"))
+    table = read_table("triage")
+    return Network(*(table[f"{level}_{field}"] for field in Network._fields))

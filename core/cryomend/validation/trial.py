@@ -12,16 +12,16 @@ from scipy.special import expit
 from cryomend.errors import PlacementError
 from cryomend.executor import Executor
 from cryomend.maps.density_map import DensityMap
+from cryomend.model.along_chain import stretches
 from cryomend.model.chains import is_amino_acid
 from cryomend.model.model import Model
 from cryomend.progress import Progress, Update
 from cryomend.refinement.settings import Settings
-from cryomend.validation.along_chain import stretches
 from cryomend.validation.density_evidence import Evidence
 
 # A model that cryomend refined should meet a search that goes another way than the one that made it.
 _SEED_OFFSET = 7919
-# These and the clips below are set by judgement. triage.json was fitted with them, so fit it again after a change.
+# These and the clips below are set by judgement. The triage was fitted with them, so fit it again after a change.
 _SAME_PLACE = 1.8  # Å: under half the step from one Cα to the next
 _LONGEST_SHIFT = 8  # residues
 

@@ -9,7 +9,12 @@ from cryomend.model.model import Model
 
 def stretches(model: Model) -> np.ndarray:
     """For each residue, the index of the unbroken piece of chain that it is in."""
-    return np.append(0, np.cumsum(~(joined_to_next(model) | phosphate_to_next(model))[:-1]))
+    return stretch_numbers(joined_to_next(model) | phosphate_to_next(model))
+
+
+def stretch_numbers(joined: np.ndarray) -> np.ndarray:
+    """The same, from whether each residue is bonded to the next."""
+    return np.cumsum(np.append(False, ~joined[:-1]))
 
 
 def gaussian_mean(values: np.ndarray, stretch: np.ndarray, width: float) -> np.ndarray:
@@ -32,3 +37,17 @@ def distance_to_end(stretch: np.ndarray) -> np.ndarray:
     return np.minimum(
         position - np.searchsorted(stretch, stretch), np.searchsorted(stretch, stretch, "right") - 1 - position
     )
+
+
+def runs_with_core(mask: np.ndarray, core: np.ndarray, stretch: np.ndarray, bridge: int = 0) -> list[tuple[int, int]]:
+    """The ends of each run of `mask` within a stretch that holds some of `core`. Gaps of `bridge` do not end a run."""
+    chosen = np.flatnonzero(mask)
+    breaks = np.flatnonzero((np.diff(chosen) > bridge + 1) | (np.diff(stretch[chosen]) > 0)) + 1
+    return [(int(run[0]), int(run[-1])) for run in np.split(chosen, breaks) if core[run].any()]
+
+
+def mask_of(runs: list[tuple[int, int]], count: int) -> np.ndarray:
+    mask = np.zeros(count, bool)
+    for first, last in runs:
+        mask[first : last + 1] = True
+    return mask
