@@ -32,6 +32,8 @@ from cryomend.refinement.weights import POLISH, SEARCH
 STYLES = ("quick", "standard", "pushed", "quick", "right", "quick", "standard", "restrained", "quick", "unrefined")
 """How a decoy's model is made, by its number: refined by cryomend at that effort; minimised with little regard for
 geometry; the true chain, minimised; minimised with full restraints; or left as a comparative model."""
+UNREPAIRED_FROM, _UNREPAIRED = 2000, ("slipped", "pushed")
+"""From this number on, the mistakes that cryomend repairs and other programs leave. The first has only slips."""
 _SIZES = (90, 230)
 _LEAST_BURIAL = 0.45
 
@@ -45,21 +47,31 @@ class Decoy:
     resolution: float
 
 
+def style_of(number: int) -> str:
+    styles = STYLES if number < UNREPAIRED_FROM else _UNREPAIRED
+    return styles[number % len(styles)]
+
+
 def make_decoy(database: StructureDatabase, number: int, excluded: frozenset[str]) -> Decoy:
-    random, style = np.random.default_rng(number), STYLES[number % len(STYLES)]
+    random, style = np.random.default_rng(number), style_of(number)
     residues = _compact_chain(database, random, excluded)
     entry, kinds = str(database.entry[database.chain[residues[0]]]), database.kind[residues]
     resolution = float(np.round(random.triangular(2.6, 4.2, 5.8), 2))
     truth = _packed(model_of(kinds, database.backbone[residues].astype(float)))
     density, disorder = decoy_map(truth, resolution, random)
     model = truth
-    if style != "right":
+    if style == "slipped":
+        spoiler = Spoiler(database, residues, random)
+        for _ in range(2):
+            spoiler.slip()
+        model = _packed(model_of(kinds, spoiler.backbone), truth)
+    elif style != "right":
         spoiler = Spoiler(database, residues, random)
         model = _packed(model_of(kinds, spoiler.spoil(np.exp(random.uniform(0, 2.3)), disorder)), truth)
     built = _built_part(len(kinds), random)
     truth, model = (with_joins(one.keep_residues(built), np.append(built[1:], False)[built]) for one in (truth, model))
     settings = Settings(excluded_entries=excluded | {entry})
-    if style not in ("right", "unrefined") and (style != "pushed" or random.random() < 0.4):
+    if style not in ("right", "slipped", "unrefined") and (style != "pushed" or random.random() < 0.4):
         with suppress(PlacementError):  # a start that is mostly wrong goes on as it is
             placed = place_model(model, density, resolution)
             if not placed.docked:  # which might be in a neighbour, where every residue would count as wrong

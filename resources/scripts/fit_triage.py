@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from decoys import STYLES, Decoy, make_decoy
+from decoys import STYLES, UNREPAIRED_FROM, Decoy, make_decoy, style_of
 from scipy.optimize import minimize
 from scipy.special import expit
 from structure_database import read_structure_database
@@ -32,9 +32,9 @@ from cryomend.validation.triage import WINDOWS, Network, design_matrix, geometry
 from cryomend.validation.trial import trial_evidence, trial_refinement
 
 WRONG = 2.0
-RIDGE, HIDDEN_RIDGE = 60.0, 30.0
+RIDGE, HIDDEN_RIDGE = 300.0, 200.0
 """On weights in units of each measure's spread. They are large because neighbouring residues are not independent."""
-HIDDEN = 16
+HIDDEN = 8
 HELD_OUT_FROM = 1000
 _NOT_EVIDENCE = ("distance", "shift", "likely_shift")
 _OF_ANY_RESIDUE = [
@@ -83,9 +83,7 @@ def example(source: Path, work: Path, excluded: frozenset[str], number: int) -> 
     with Executor(1) as executor:
         refine = partial(trial_refinement, decoy.model, decoy.density, decoy.resolution, settings, executor, Progress())
         trial = kept(work / f"trial_{number}.pickle", refine)
-    return Example(
-        **vars(measured(decoy.model, decoy)), style=STYLES[number % len(STYLES)], trial=measured(trial, decoy)
-    )
+    return Example(**vars(measured(decoy.model, decoy)), style=style_of(number), trial=measured(trial, decoy))
 
 
 def fit(examples: Sequence[Measured], names: list[str], hidden: int = HIDDEN) -> Network:
@@ -151,13 +149,14 @@ def main() -> None:
     parser.add_argument("source", type=Path)
     parser.add_argument("--work", type=Path, required=True)
     parser.add_argument("--exclude", type=Path, required=True, help="PDB ids to leave out: test cases and homologs")
-    parser.add_argument("--decoys", type=int, default=200, help="to fit on; a fifth as many more are held out")
+    parser.add_argument("--decoys", type=int, default=200, help="half as many unrepaired ones follow")
     options = parser.parse_args()
     options.work.mkdir(exist_ok=True)
     make = partial(example, options.source, options.work, excluded_entries(options.exclude))
+    numbers = [*range(options.decoys), *range(UNREPAIRED_FROM, UNREPAIRED_FROM + options.decoys // 2)]
     with ProcessPoolExecutor() as pool:
         held_out = list(pool.map(make, range(HELD_OUT_FROM, HELD_OUT_FROM + options.decoys // 5)))
-        training = list(pool.map(make, range(options.decoys)))
+        training = list(pool.map(make, numbers))
     levels = fit_levels(training, held_out)
     arrays = {f"{level}_{name}": each for level, network in levels.items() for name, each in network._asdict().items()}
     write_table("triage", **arrays)

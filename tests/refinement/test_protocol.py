@@ -1,3 +1,4 @@
+import threading
 from dataclasses import replace
 
 import numpy as np
@@ -5,12 +6,15 @@ import pytest
 
 import cryomend
 from conformations import alpha_errors, conformation_of, refined, slipped, with_loop_pushed_out
+from cryomend.library.fragments import fragment_library
 from cryomend.library.geometry import dihedrals
 from cryomend.maps.simulate import simulate_map
 from cryomend.model.chains import joined_to_next
 from cryomend.model.model import concatenate, rename_chains
 from cryomend.refinement import tasks, tiles
 from cryomend.refinement.molecule import prepare
+from cryomend.refinement.polish import relax
+from cryomend.refinement.rebuild import Trajectory
 from cryomend.refinement.settings import Settings
 from cryomend.refinement.weights import POLISH
 
@@ -57,6 +61,14 @@ def test_nothing_is_built_or_bonded_across_a_gap(protein, density):
     model = refined(start, density).model
     assert alpha_errors(model, start).max() < 1.5
     assert np.flatnonzero(~joined_to_next(model)).tolist() == [27, start.residue_count - 1]
+
+
+def test_firm_tethers_do_not_keep_a_slip(protein, density):
+    start = slipped(protein, 6, 16, 1)
+    c = conformation_of(start, density, tether=np.full(protein.residue_count, 10.0))
+    relax(c, c.own)
+    Trajectory(c, fragment_library(), np.random.default_rng(0)).finish_slips(threading.Event())
+    assert alpha_errors(start, protein)[6:17].min() > 2 > alpha_errors(c.molecule.moved(c.xyz).model, protein).max()
 
 
 def test_a_tail_with_no_density_is_flagged(protein):

@@ -21,7 +21,11 @@ def test_every_kind_of_residue_in_empty_space_is_listed_at_every_depth(protein, 
     piece = far_away(protein.take_residues(np.arange(20)), {protein.chain[0]: "X"})
     model = concatenate([protein, piece, far_away(haem, {"A": "Y"}, -30), far_away(water, {"A": "Z"}, 28)])
     found = cryomend.validate(model, density, resolution, depth=depth)
-    assert [(s.first, s.last, s.repair) for s in found.segments] == [(52, 71, "delete"), (72, 72, "delete"), (73, 73, "delete")]  # fmt: skip
+    assert [(s.first, s.last, s.repair) for s in found.segments] == [
+        (52, 71, "delete"),
+        (72, 72, "delete"),
+        (73, 73, "delete"),
+    ]
     assert found.unsupported.tolist() == [False] * 52 + [True] * 22
     assert depth == "fit" or found.probably_wrong[52:].all()
 

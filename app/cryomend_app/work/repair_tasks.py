@@ -85,10 +85,10 @@ def alternatives(
 def put_back(
     _: Progress, model: Model, target: Target, choices: Choices, first: int, last: int, stretch: MovedStretch
 ) -> list[Offer]:
-    """The stretch as the start had it, relaxed so that it joins its neighbours."""
+    """The stretch as the start had it."""
     from cryomend.maps.correlation import residue_correlation
 
-    old = _workbench(stretch.put_back(model), target, choices).relax(max(first - 1, 0), last + 1)[0].model
+    old = _workbench(stretch.put_back(model), target, choices).rejoin(first, last)
     inputs = inputs_for(model, target)
     now, then = (
         residue_correlation(each, inputs.density, inputs.resolution)[first : last + 1].mean() for each in (model, old)

@@ -19,10 +19,8 @@ from cryomend.jobs.inputs import MapSource, ModelSource, load_inputs
 from cryomend.jobs.job import Job, Sequences
 from cryomend.jobs.outputs import Outputs
 from cryomend.jobs.result import Result
-from cryomend.maps.correlation import residue_correlation
 from cryomend.maps.fingerprint import having_seen
 from cryomend.maps.half_maps import half_map_fsc, weighted_full_map
-from cryomend.maps.visibility import density_level, unseen_residues
 from cryomend.model.model import Model
 from cryomend.model.movement import moved_stretches
 from cryomend.model.poses import moved
@@ -36,6 +34,7 @@ from cryomend.refinement.settings import Outcome
 from cryomend.refinement.warm_up import warming_up
 from cryomend.symmetry.description import parse_symmetry
 from cryomend.validation.assess import contradictions
+from cryomend.validation.fit import assess_fit
 
 # In Å round the model.
 _FULL_MAP_MARGIN = 20.0
@@ -115,16 +114,13 @@ def refine(
             outcome = _refine_against_full_map(job, executor, job.progress.part(0.8, 0.98))
         if executor.resumed:
             job.notes.append("Part of the work was taken from the checkpoints of an earlier run.")
-        unseen, ensemble_models = _unseen(job), outcome.ensemble
-        if trim:
-            unseen, ensemble_models = _trim(job, unseen, ensemble_models)
-        _note_unseen(job, unseen)
+        fit = assess_fit(job.model, job.density, job.resolution, None, job.settings.operators)
         if not validate and json is None:  # a validation makes these remarks itself
-            job.notes += contradictions(job.model, job.density, job.resolution, job.settings.operators)
+            job.notes += contradictions(fit, job.density, job.settings.operators)
+        unseen, members = _trim(job, fit.unsupported, outcome.ensemble) if trim else (fit.unsupported, outcome.ensemble)
+        _note_unseen(job, unseen)
         far = moved_stretches(job.model, start, _indices_in(placed_source, job.source))
-        result = job.finish(
-            ensemble=ensemble_models, unsupported=unseen, moved=far, validate=validate, executor=executor
-        )
+        result = job.finish(ensemble=members, unsupported=unseen, moved=far, validate=validate, executor=executor)
     if own_checkpoints:
         Checkpoints(own_checkpoints).clear()
     return result
@@ -178,11 +174,6 @@ def _refine(job: Job, executor: Executor, progress: Progress) -> Outcome:
     job.model = outcome.model
     job.notes += outcome.notes
     return outcome
-
-
-def _unseen(job: Job) -> np.ndarray:
-    level = density_level(job.model, job.density, job.resolution, job.settings.operators)
-    return unseen_residues(job.model, level, residue_correlation(job.model, job.density, job.resolution))
 
 
 def _trim(job: Job, unseen: np.ndarray, ensemble: tuple[Model, ...]) -> tuple[np.ndarray, tuple[Model, ...]]:

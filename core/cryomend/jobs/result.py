@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -138,7 +138,8 @@ class Result:
         if self.ranking:
             lines += ["", *(f"{score:8.3f}  {label}" for label, score in self.ranking[:_RANKS_IN_SUMMARY])]
         if self.validation:
-            lines += ["", self.validation.summary()]
+            untold = tuple(note for note in self.validation.notes if note not in self.notes)
+            lines += ["", replace(self.validation, notes=untold).summary()]
         if self.written:
             lines += ["", *(f"Wrote {path}" for path in self.written)]
         return "\n".join(lines)

@@ -32,7 +32,9 @@ _FATIGUE = 0.3
 # this many times the estimate.
 _SLIP_GAIN, _SLIP_SHARE, _SLIP_HOPE = 8.0, 0.3, 3.0
 # An estimated gain that a right register seldom gives, and the residues for which one more such slip is tried.
-_PLAIN_SLIP, _RESIDUES_FOR_A_SLIP = 16.0, 50
+_PLAIN_SLIP, _RESIDUES_FOR_A_SLIP, _FEWEST_SLIPS = 12.0, 50, 2
+# The residues on either side that may move with it, and kT for each kT/Å² of its tethers.
+_SLIP_FLANKS, _MARGIN_OF_A_TETHER = 12, 3.0
 # Work is counted in residues rebuilt, with this many more for each move's fixed cost.
 _JOINT_WORK, _WORK_OF_A_MOVE = 60.0, 6
 
@@ -77,14 +79,24 @@ class Trajectory:
         return kept
 
     def finish_slips(self, stop: threading.Event) -> None:
-        """Try each slip that is still plain to see, whatever the work. Mending one often uncovers the rest of it."""
-        for _ in range(1 + self.c.rebuildable.sum() // _RESIDUES_FOR_A_SLIP):
+        """Try each slip that is still plain to see, whatever the work. Mending one often uncovers the rest of it.
+
+        Tethers would charge for every residue of what is one mistake, so here they only raise the margin.
+        """
+        c, stiffness = self.c, self.c.fields.anchors[:, 3]
+        for _ in range(_FEWEST_SLIPS + c.rebuildable.sum() // _RESIDUES_FOR_A_SLIP):
             slips = [slip for slip in self._untried_slips() if slip.gain > _PLAIN_SLIP]
             if not slips or stop.is_set():
                 return
-            if (trial := self._shift(slips[0], np.inf)) and trial.gain > _MARGIN:
-                self.c.xyz[:] = trial.xyz
+            slip, tethers = slips[0], stiffness.copy()
+            stiffness[c.stretch(slip.first - _SLIP_FLANKS, slip.last + _SLIP_FLANKS)[c.model.residue_of_atom]] = 0
+            trial = self._shift(slip, np.inf)
+            margin = _MARGIN + _MARGIN_OF_A_TETHER * c.molecule.tether[slip.first : slip.last + 1].mean()
+            if trial and trial.gain > margin:
+                c.xyz[:] = trial.xyz
                 self.survey.update(trial.moved)
+            else:
+                stiffness[:] = tethers
 
     def rethread(self, first: int, core: np.ndarray, shift: int) -> list[Trial]:
         """The trial, if both ends can be closed, in which the residues from `first` on have the backbone `core`."""

@@ -103,9 +103,8 @@ class Run:
         self._show(stage, progress)
 
     def finish_slips(self, progress: Progress) -> None:
-        """In the tiles that needed repairs."""
         seed, excluded = self.settings.seed, self.settings.excluded_entries
-        for tiles, part in self._batches(progress, self.repaired) if self.repaired.any() else ():
+        for tiles, part in self._batches(progress):
             jobs = [tasks.Rebuilding(tile, (seed, tile.name), 0.0, excluded) for tile in tiles]
             self._take(tiles, self.executor.map(tasks.finish_slips, jobs, part, "Checking the register"))
 

@@ -113,6 +113,15 @@ class Workbench:
         relax(c, moving)
         return [self._alternative(c, moving, "Relaxed", before - polish(c, moving))]
 
+    def rejoin(self, first: int, last: int) -> Model:
+        """The model with the two residues on either side of a stretch relaxed to meet it."""
+        c, first, last = self._site(first, last)
+        flanks = c.stretch(first - 2, last + 2) & ~c.stretch(first, last) & (c.model.chain == c.model.chain[first])
+        if flanks.any():
+            relax(c, flanks)
+            polish(c, flanks)
+        return self.working.restore(self._whole(c, flanks))
+
     def rotamers(self, residue: int) -> list[Alternative]:
         c, residue, _ = self._site(residue, residue)
         geometry, kind, moving = side_chain_geometry(), c.kind[residue], c.stretch(residue, residue)

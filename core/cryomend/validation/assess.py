@@ -17,7 +17,7 @@ from cryomend.model.names import HYDROGENS
 from cryomend.progress import Progress
 from cryomend.refinement.settings import Settings
 from cryomend.validation.contradictions import resolution_remarks, sequence_remarks
-from cryomend.validation.cross_validation import MaskedModel
+from cryomend.validation.cross_validation import Curves, MaskedModel
 from cryomend.validation.density_evidence import Evidence, density_evidence
 from cryomend.validation.fit import assess_fit
 from cryomend.validation.geometry import measure_geometry
@@ -51,9 +51,7 @@ def assess_model(
     result = assess_fit(model, density, resolution, test_map, settings.operators)
     if depth == "fit":
         return result
-    if result.model_resolution is None:
-        finer = MaskedModel(model, density, resolution / _PAST_THE_LIMIT, settings.operators)
-        result = replace(result, model_resolution=finer.curves(test_map or density).model_resolution)
+    widest = _widest_curves(result, test_map or density, settings.operators)
     scored = heavy_atoms(model)
     surrounded, _ = with_neighbouring_copies(scored.xyz, settings.operators, Q_SCORE_REACH)
     q = q_scores(surrounded, density, scored.atom_count)
@@ -73,13 +71,14 @@ def assess_model(
     return replace(
         result,
         depth=depth,
+        model_resolution=widest.model_resolution,
         qscore=scored.residue_mean(q),
         mean_qscore=float(q.mean()),
         geometry=geometry,
         error_probability=probability,
         segments=find_segments(result, probability, evidence, geometry.torsions),
         evidence=evidence,
-        notes=result.notes + geometry.notes + contradictions(model, density, resolution, settings.operators, evidence),
+        notes=result.notes + geometry.notes + _remarks(result, widest, evidence),
     )
 
 
@@ -108,12 +107,20 @@ def reassess_model(
     return replace(result, depth="deep", error_probability=probability, evidence=evidence, segments=segments)
 
 
-def contradictions(
-    model: Model, density: DensityMap, resolution: float, operators: np.ndarray, evidence: Evidence | None = None
-) -> tuple[str, ...]:
-    """Remarks on a resolution or a sequence that the map speaks against."""
-    evidence = evidence or density_evidence(heavy_atoms(model), density, resolution, operators)
-    return resolution_remarks(model, density, resolution, operators) + sequence_remarks(model, evidence)
+def contradictions(fit: Validation, density: DensityMap, operators: np.ndarray) -> tuple[str, ...]:
+    """The remarks that `assess_model` makes on the resolution and the sequence, without the rest of its work."""
+    evidence = density_evidence(heavy_atoms(fit.model), density, fit.resolution, operators)
+    return _remarks(fit, _widest_curves(fit, density, operators), evidence)
+
+
+def _remarks(fit: Validation, widest: Curves, evidence: Evidence) -> tuple[str, ...]:
+    return resolution_remarks(widest, fit.resolution, fit.map_name or "the map") + sequence_remarks(fit.model, evidence)
+
+
+def _widest_curves(fit: Validation, density: DensityMap, operators: np.ndarray) -> Curves:
+    if fit.model_resolution is not None:
+        return fit.curves
+    return MaskedModel(fit.model, density, fit.resolution / _PAST_THE_LIMIT, operators).curves(density)
 
 
 def heavy_atoms(model: Model) -> Model:

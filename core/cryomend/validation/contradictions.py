@@ -1,16 +1,13 @@
 """Where the map contradicts what the user said of it: its resolution, or the sequence of a chain."""
 
-import numpy as np
-
-from cryomend.maps.density_map import DensityMap
 from cryomend.maps.fourier import resolution_past_dips
 from cryomend.model.chains import is_amino_acid
 from cryomend.model.model import Model
-from cryomend.validation.cross_validation import MaskedModel
+from cryomend.validation.cross_validation import Curves
 from cryomend.validation.density_evidence import Evidence
 
 # The model was never fitted beyond the stated resolution, so agreement there is real.
-_SOUGHT, _MUCH_FINER, _MUCH_COARSER = 1.6, 1.3, 1.25
+_MUCH_FINER, _MUCH_COARSER = 1.3, 1.25
 _SIGNAL, _NO_SIGNAL, _FITS = 0.5, 0.2, 0.6
 """Values of the map-model FSC."""
 _FEWEST_RESIDUES = 30
@@ -20,9 +17,9 @@ _CONTRADICTED = 0.55
 """A share of those odds. Right chains earned 0.7 or more in 14 maps, and a paralog of 45% identity 0.44."""
 
 
-def resolution_remarks(model: Model, density: DensityMap, resolution: float, operators: np.ndarray) -> tuple[str, ...]:
-    curves = MaskedModel(model, density, resolution / _SOUGHT, operators).curves(density)
-    frequency, fsc, name = curves.frequency, curves.work, density.name or "the map"
+def resolution_remarks(curves: Curves, resolution: float, name: str) -> tuple[str, ...]:
+    """`curves` reach past the resolution, if the model agrees with the map that far."""
+    frequency, fsc = curves.frequency, curves.work if curves.free is None else curves.free
     if fsc.max() < _FITS:
         return ()
     agreed, limit = (

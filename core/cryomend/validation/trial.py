@@ -23,6 +23,7 @@ from cryomend.validation.density_evidence import Evidence
 _SEED_OFFSET = 7919
 # These and the clips below are set by judgement. The triage was fitted with them, so fit it again after a change.
 _SAME_PLACE = 1.8  # Å: under half the step from one Cα to the next
+_WEAK = 0.7  # a density level: from less, a trial strays into any stronger density
 _LONGEST_SHIFT = 8  # residues
 
 
@@ -65,6 +66,9 @@ def trial_evidence(model: Model, evidence: Evidence, trial: Model, of_trial: Evi
         "moved_far": far,
         "gain": gain,
         "gain_where_moved": gain * far,
+        "side_chains_gain_where_moved": far * np.clip(of_trial["own_kind_fits"] - evidence["own_kind_fits"], -3, 3),
+        "moved_from_weak_density": far * np.clip(1 - evidence["density_level"] / _WEAK, 0, 1),
+        "moved_off_the_trace": np.log(np.clip(KDTree(before[amino]).query(after)[0], 2, 12) / 2) * amino,
         "trial_doubt": doubt,
         "trial_doubt_where_moved": doubt * far,
     }
