@@ -51,9 +51,9 @@ def refine_model(
         if number:  # at first B is uniform: a misplaced atom would get a high one, and then feel no pull
             run.fit_b_levels(part.part(0, 0.05), searching=True)
         run.rebuild(number, plan.trajectories, plan.work, wanted, part.part(0.05, 1))
-    run.finish_slips(progress.part(0.82, 0.85))
     run.release_unseen()
-    run.fit_b_levels(progress.part(0.85, 0.87))
+    run.fit_b_levels(progress.part(0.82, 0.84))
+    run.finish_slips(progress.part(0.84, 0.87))
     run.on_each_tile(tasks.polish_tile, "Relaxing all atoms", progress.part(0.87, 0.96))
     refined = fit_b_factors(run.model(), density, resolution, settings, progress.part(0.96, 0.98))
     ensemble = tuple(replace(member, b=refined.b) for member in run.ensemble(progress.part(0.98, 1)))
