@@ -72,6 +72,7 @@ class Options:
     copies: Annotated[int, Meta(ge=1, le=MOST_COPIES)] = 1
     ensemble: Annotated[int, Meta(ge=0, le=MOST_RUNNERS_UP)] = 0
     full_map_pass: bool = False
+    trim: bool = False
     sequence: str = ""
     alignment: str = ""
     pae: str = ""

@@ -80,6 +80,9 @@ def edit_options(parent: QWidget, document: Document) -> None:
     full.setChecked(options.full_map_pass)
     full.setEnabled(options.full_map_pass or document.state.map_for("half2") is not None)
     form.addRow("Half maps", full)
+    trim = QCheckBox("After refining, remove what the map does not show")
+    trim.setChecked(options.trim)
+    form.addRow("Trim", trim)
 
     def apply() -> None:
         document.set_options(
@@ -88,6 +91,7 @@ def edit_options(parent: QWidget, document: Document) -> None:
             restraints=tuple(filter(None, map(_absolute, restraints.text().split("|")))),
             freeze=freeze.text().strip(),
             full_map_pass=full.isChecked(),
+            trim=trim.isChecked(),
         )
 
     _ask(parent, "Options for jobs", form, apply, width=620)
