@@ -16,7 +16,7 @@ def test_writes_every_output(files, protein, resolution, tmp_path):
         files.model, half_maps=(files.half_a, files.half_b), resolution=resolution, depth="quick", **outputs
     )
     record = json.loads(outputs["json"].read_text())
-    assert (record["verdict"], record["cross_validated"]) == ("sound", True)
+    assert (record["verdict"], record["cross_validated"]) == ("unverified", False)  # the file has no record
     assert record["model_resolution"] < resolution
     assert {"chain", "number", "name", "cc", "error_probability"} <= record["residues"][0].keys()
     assert result.verdict.text in outputs["report"].read_text(encoding="utf-8")

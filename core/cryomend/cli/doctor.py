@@ -18,6 +18,8 @@ TABLES = (
     "rotamers.npz",
     "side_chains.npz",
     "substitution.npz",
+    "rama_z.npz",
+    "triage.npz",
 )
 _REINSTALL = "Install cryomend again, in a new environment."
 

@@ -19,7 +19,7 @@ SEARCH = Weights(
 )
 """Soft bonds and no hydrogens: a smooth landscape on which a minimiser needs few steps."""
 
-POLISH = SEARCH._replace(lengths=0.2, angles=0.5, torsions=0.6, wells=1.0, sterics=30.0, flatness=2.0, hydrogens=1)
+POLISH = SEARCH._replace(lengths=0.35, angles=0.5, torsions=0.6, wells=1.0, sterics=30.0, flatness=2.0, hydrogens=1)
 """A minimum has none of the spread that real geometry has. Under the full priors it would sit on their peaks."""
 
 PULL = POLISH._replace(sterics=10.0)
