@@ -134,7 +134,10 @@ def score(
     if saw_test_map and inputs.test_map:
         found = replace(found, verdict=TEST_MAP_USED)
     return Scored(
-        _scores(found, settings.operators), notes, misfit.message if misfit else "", misfit and misfit.voxel_size
+        _scores(found, settings.operators),
+        notes,
+        misfit.message if misfit else "",
+        misfit.voxel_size if misfit else None,
     )
 
 
