@@ -63,9 +63,14 @@ def rama_z(secondary: np.ndarray, classes: np.ndarray, phi: np.ndarray, psi: np.
 
     Each residue is scored by how crowded the plot is there, for its `z_class` in a helix (0), strand (1) or loop (2).
     """
-    table = read_table("rama_z")
+    table = _z_table()
     crowding = table["z"][secondary, classes, z_bin(phi), z_bin(psi)].mean(dtype=float)
     return float((crowding - table["mean"]) / table["sigma"])
+
+
+@cache
+def _z_table() -> dict[str, np.ndarray]:
+    return read_table("rama_z")
 
 
 def z_bin(torsion: np.ndarray) -> np.ndarray:

@@ -39,10 +39,10 @@ def distance_to_end(stretch: np.ndarray) -> np.ndarray:
     )
 
 
-def runs_with_core(mask: np.ndarray, core: np.ndarray, stretch: np.ndarray, bridge: int = 0) -> list[tuple[int, int]]:
-    """The ends of each run of `mask` within a stretch that holds some of `core`. Gaps of `bridge` do not end a run."""
+def runs_with_core(mask: np.ndarray, core: np.ndarray, stretch: np.ndarray) -> list[tuple[int, int]]:
+    """The ends of each run of `mask` within a stretch that holds some of `core`."""
     chosen = np.flatnonzero(mask)
-    breaks = np.flatnonzero((np.diff(chosen) > bridge + 1) | (np.diff(stretch[chosen]) > 0)) + 1
+    breaks = np.flatnonzero((np.diff(chosen) > 1) | (np.diff(stretch[chosen]) > 0)) + 1
     return [(int(run[0]), int(run[-1])) for run in np.split(chosen, breaks) if core[run].any()]
 
 

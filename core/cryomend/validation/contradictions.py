@@ -14,7 +14,7 @@ _FEWEST_RESIDUES = 30
 _TELLING, _CERTAIN = 0.8, 1.5
 """Mean log odds that right side chains would earn: from where the map tells, and the most that rigid rotamers do."""
 _CONTRADICTED = 0.55
-"""A share of those odds. Right chains earned 0.7 or more in 14 maps, and a paralog of 45% identity 0.44."""
+"""A share of those odds. In maps that tell, right chains earned 0.69 or more, and a paralog 0.44."""
 
 
 def resolution_remarks(curves: Curves, resolution: float, name: str) -> tuple[str, ...]:
