@@ -8,7 +8,7 @@ import numpy as np
 from peer_tools import Case, peer_parser
 
 from cryomend.validation.assess import assess_model, heavy_atoms
-from cryomend.validation.q_score import q_scores
+from cryomend.validation.scores.q_score import q_scores
 
 # (absolute, relative): two scores agree if they differ by no more than the sum.
 TOLERANCES = {

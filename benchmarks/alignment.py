@@ -12,9 +12,9 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from cryomend.library.amino_acids import BLOSUM62
-from cryomend.model.alignment import GapCosts, align
 from cryomend.model.poses import moved, superposition
-from cryomend.refinement.structure_alignment import align_to_structure
+from cryomend.sequence.alignment import GapCosts, align
+from cryomend.sequence.structure_alignment import align_to_structure
 
 sys.path.append(str(Path(__file__).parents[1] / "resources" / "scripts"))
 from build_substitution import CHAIN_STRIDE  # noqa: E402
@@ -67,7 +67,7 @@ def homologs(database: StructureDatabase) -> Iterator[tuple[slice, slice, np.nda
         if np.mean(guess >= 0) < 0.5:
             continue
         truth = structurally_aligned(*(database.backbone[rows[index], 1].astype(float) for index in (a, b)), guess)
-        same = database.kind[rows[a]][truth >= 0] == database.kind[rows[b]][truth[truth >= 0]]
+        same = database.restype[rows[a]][truth >= 0] == database.restype[rows[b]][truth[truth >= 0]]
         if len(same) > 0.65 * sizes[chains[[a, b]]].max() and 0.15 < same.mean() < 0.35:
             yield rows[a], rows[b], truth
 
@@ -76,9 +76,13 @@ def main() -> None:
     database = read_structure_database(Path(sys.argv[1]))
     recovered = []
     for first, second, truth in islice(homologs(database), PAIRS):
-        kinds, target, ca = database.kind[first], database.kind[second], database.backbone[first, 1].astype(float)
-        ours = align_to_structure(kinds, ca, np.ones(len(ca), bool), target)[0]
-        plain = evenly_aligned(BLOSUM62[np.ix_(kinds, target)] + 0.5, 11, 1)
+        restypes, target, ca = (
+            database.restype[first],
+            database.restype[second],
+            database.backbone[first, 1].astype(float),
+        )
+        ours = align_to_structure(restypes, ca, np.ones(len(ca), bool), target)[0]
+        plain = evenly_aligned(BLOSUM62[np.ix_(restypes, target)] + 0.5, 11, 1)
         recovered.append([np.mean((place == truth)[truth >= 0]) for place in (ours, plain)])
     print("{} pairs: cryomend {:.1%}, BLOSUM62 {:.1%}".format(len(recovered), *np.mean(recovered, axis=0)))
 

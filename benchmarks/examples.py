@@ -5,13 +5,13 @@ import timeit
 
 import numpy as np
 
+from cryomend.engine.conformation import Conformation
+from cryomend.engine.molecule import prepare
+from cryomend.engine.settings import Settings
+from cryomend.engine.tiles import Cutter
 from cryomend.library.demo import demo_files
 from cryomend.maps.mrc import read_map
-from cryomend.model.io import read_model
-from cryomend.refinement.conformation import Conformation
-from cryomend.refinement.molecule import prepare
-from cryomend.refinement.settings import Settings
-from cryomend.refinement.tiles import Cutter
+from cryomend.model.formats.io import read_model
 
 
 def given_cases():

@@ -5,10 +5,10 @@ import time
 import numpy as np
 from examples import first_chain, given_cases
 
+from cryomend.building.protein import moves
+from cryomend.building.protein.fragment_fit import fit_fragments
+from cryomend.building.protein.fragment_search import pick_fragments
 from cryomend.library.fragments import fragment_library
-from cryomend.refinement import moves
-from cryomend.refinement.fragment_fit import fit_fragments
-from cryomend.refinement.fragment_search import pick_fragments
 
 LENGTH = 17
 
@@ -18,13 +18,13 @@ def milliseconds(c):
     library, generator, rows = fragment_library(), np.random.default_rng(0), []
     for first in (first for low, high in c.stretches for first in range(low, high - LENGTH, 5)):
         last = first + LENGTH - 1
-        kinds, classes = c.kind[first : last + 1], moves.ramachandran_classes(c, first, last)
+        restypes, classes = c.restype[first : last + 1], moves.ramachandran_classes(c, first, last)
         backbone, times = moves.backbone_of(c, first, last), [time.perf_counter()]
-        clearing = moves.clearing_for(c, first, last, np.ones(len(c.xyz)))
+        omit_map = moves.omit_map_for(c, first, last, np.ones(len(c.xyz)))
         times.append(time.perf_counter())
-        picked, traces = pick_fragments(library, clearing.grid, kinds, classes, backbone[:, 1].copy(), 25, generator)
+        picked, traces = pick_fragments(library, omit_map.grid, restypes, classes, backbone[:, 1].copy(), 25, generator)
         times.append(time.perf_counter())
-        fit_fragments(library, picked, traces, clearing, kinds, classes, backbone)
+        fit_fragments(library, picked, traces, omit_map, restypes, classes, backbone)
         if len(picked) == 25:
             rows.append(1000 * np.diff([*times, time.perf_counter()]))
     return np.transpose(rows[1:])

@@ -14,10 +14,10 @@ from matplotlib.figure import Figure
 from scipy.stats import spearmanr
 
 import cryomend
+from cryomend.energy.b_factors import fit_b_factors
 from cryomend.maps.mrc import read_map
-from cryomend.model.io import read_model
+from cryomend.model.formats.io import read_model
 from cryomend.placement.place import place_model
-from cryomend.refinement.b_factors import fit_b_factors
 
 SCORES = {"integrated_fsc_free": "Free integrated FSC", "phase_error": "Expected phase error (°)"}
 FREE_SHARES = (0.3, 0.6, 1.0, 1.0)

@@ -8,9 +8,9 @@ Run it with OPENBLAS_NUM_THREADS=1, as speed.py does.
 import numpy as np
 from examples import best, first_chain, given_cases
 
-from cryomend.refinement import moves
-from cryomend.refinement.growth_steps import FORWARD, growth_steps
-from cryomend.refinement.weights import SEARCH
+from cryomend.building.protein import moves
+from cryomend.building.protein.growth_steps import FORWARD, growth_steps
+from cryomend.engine.weights import SEARCH
 
 STEPS, FIRST, LAST, WIDTH = 30, 20, 34, 80
 # Operations: for a pair in the density term, and for all of an atom's other terms with its share of the step.
@@ -27,16 +27,16 @@ def rows(c):
     yield "Minimisation", "atom and step", seconds / (atoms * STEPS), PER_PAIR * pairs + PER_ATOM
 
     presence, generator = np.ones(len(c.xyz)), np.random.default_rng(0)
-    clearing = moves.clearing_for(c, FIRST, LAST, presence)
-    seconds = best(lambda: moves.grown_backbones(c, FIRST, LAST, clearing, 4, generator, WIDTH))
+    omit_map = moves.omit_map_for(c, FIRST, LAST, presence)
+    seconds = best(lambda: moves.grown_backbones(c, FIRST, LAST, omit_map, 4, generator, WIDTH))
     steps = np.diff(growth_steps(FORWARD, 0).first)[moves.ramachandran_classes(c, FIRST, LAST)].mean()
     yield "Growth", "residue", seconds / (LAST - FIRST + 1), 2 * WIDTH * (steps * PER_SCREENED + 3 * PER_SCORED)
 
-    grid = clearing.grid
+    grid = omit_map.grid
     position = (c.xyz - grid.origin) * grid.per_angstrom
     inside = ((position > 0) & (position < grid.values.shape[:3])).all(1).sum()
-    voxels = 4 / 3 * np.pi * clearing.reach**3 * np.prod(grid.per_angstrom)
-    yield "Clearing", "atom", best(lambda: moves.clearing_for(c, FIRST, LAST, presence)) / inside, PER_VOXEL * voxels
+    voxels = 4 / 3 * np.pi * omit_map.reach**3 * np.prod(grid.per_angstrom)
+    yield "OmitMap", "atom", best(lambda: moves.omit_map_for(c, FIRST, LAST, presence)) / inside, PER_VOXEL * voxels
 
 
 def main():

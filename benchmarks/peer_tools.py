@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from cryomend.maps.mrc import read_map, write_map
-from cryomend.model.io import read_model, write_model
+from cryomend.model.formats.io import read_model, write_model
 
 SCRIPTS = Path(__file__).parent / "peer_scripts"
 

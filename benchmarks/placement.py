@@ -13,7 +13,7 @@ from scipy.spatial.transform import Rotation
 from cryomend.library.demo import demo_files
 from cryomend.maps.mrc import read_map
 from cryomend.model.chains import is_amino_acid, joined_to_next, with_joins
-from cryomend.model.io import read_model
+from cryomend.model.formats.io import read_model
 from cryomend.model.model import Model
 from cryomend.placement.place import place_model
 

@@ -15,9 +15,9 @@ from peer_tools import Case, peer_parser
 from cryomend.maps.correlation import residue_correlation
 from cryomend.maps.fourier import FourierBox
 from cryomend.maps.model_density import structure_factors
-from cryomend.model.convert import to_gemmi
-from cryomend.model.io import read_model
-from cryomend.validation.q_score import q_scores
+from cryomend.model.formats.convert import to_gemmi
+from cryomend.model.formats.io import read_model
+from cryomend.validation.scores.q_score import q_scores
 
 REPEATS = 3
 CRYOMEND = Path(sys.executable).with_name("cryomend")

@@ -20,8 +20,8 @@ from cryomend.maps.correlation import residue_correlation
 from cryomend.maps.fourier import FourierBox
 from cryomend.maps.model_density import structure_factors
 from cryomend.maps.mrc import read_map
-from cryomend.model.io import read_model
-from cryomend.validation.q_score import q_scores
+from cryomend.model.formats.io import read_model
+from cryomend.validation.scores.q_score import q_scores
 
 REPEATS = 3
 COLUMNS = (

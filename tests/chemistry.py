@@ -3,7 +3,7 @@
 import numpy as np
 from biotite.structure import info
 
-from cryomend.library.geometry import bond_angles, dihedrals
+from cryomend.model.geometry import bond_angles, dihedrals
 from cryomend.model.model import Model
 from cryomend.topology.build import build_topology
 from cryomend.topology.working import WorkingModel

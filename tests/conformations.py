@@ -4,15 +4,15 @@ from dataclasses import replace
 
 import numpy as np
 
+from cryomend.engine.conformation import Conformation
+from cryomend.engine.molecule import prepare
+from cryomend.engine.settings import Settings
+from cryomend.engine.settle import start_springs
+from cryomend.engine.tiles import Cutter
 from cryomend.executor import Executor
 from cryomend.model.chains import joined_to_next, with_joins
 from cryomend.progress import Progress
-from cryomend.refinement.conformation import Conformation
-from cryomend.refinement.molecule import prepare
 from cryomend.refinement.protocol import refine_model
-from cryomend.refinement.settings import Settings
-from cryomend.refinement.settle import start_springs
-from cryomend.refinement.tiles import Cutter
 from cryomend.topology.working import WorkingModel
 
 

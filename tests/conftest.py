@@ -9,7 +9,7 @@ from hypothesis import settings
 
 from cryomend.maps.mrc import write_map
 from cryomend.maps.simulate import simulate_map
-from cryomend.model.io import read_model, write_model
+from cryomend.model.formats.io import read_model, write_model
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=30)
 settings.load_profile("seeded")

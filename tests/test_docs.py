@@ -12,7 +12,7 @@ import pytest
 
 import cryomend
 from cryomend.cli import main as cli
-from cryomend.model.alignment import letters_of
+from cryomend.sequence.alignment import letters_of
 from map_files import save_map, start_of
 
 ROOT = Path(__file__).parents[1]

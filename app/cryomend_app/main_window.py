@@ -14,16 +14,21 @@ from PyQt6.QtWidgets import QApplication, QMainWindow, QMenu, QPlainTextEdit, QS
 from cryomend.errors import CryomendError
 from cryomend_app import menus
 from cryomend_app.background import single_shot
-from cryomend_app.commands import Commands
+from cryomend_app.controllers.computed_maps import ComputedMaps
+from cryomend_app.controllers.job_queue import JobQueue
+from cryomend_app.controllers.maps import Maps
+from cryomend_app.controllers.navigation import Navigation
+from cryomend_app.controllers.notices import Notices
+from cryomend_app.controllers.repairs import Repairs
+from cryomend_app.controllers.scoring import Scoring
 from cryomend_app.document.document import Document
 from cryomend_app.document.settings import VOXEL_RANGE, parse_length, parse_resolution
-from cryomend_app.exports import MODEL_FILTERS, Exports
-from cryomend_app.file_dialogs import FileDialogs
-from cryomend_app.maps import Maps
-from cryomend_app.navigation import Navigation
-from cryomend_app.notices import Notices
-from cryomend_app.opening import Opener
+from cryomend_app.files.dialogs import FileDialogs
+from cryomend_app.files.exports import MODEL_FILTERS, Exports
+from cryomend_app.files.opening import Opener
+from cryomend_app.files.project_files import ProjectFiles
 from cryomend_app.panels import dialogs
+from cryomend_app.panels.commands import Commands
 from cryomend_app.panels.contents import ContentsPanel
 from cryomend_app.panels.curves import CurvesPanel
 from cryomend_app.panels.jobs import JobsPanel
@@ -36,17 +41,12 @@ from cryomend_app.panels.welcome import Welcome
 from cryomend_app.panels.widgets import column, holding, label
 from cryomend_app.panels.workspace import Workspace
 from cryomend_app.preferences import Preferences
-from cryomend_app.project_files import ProjectFiles
 from cryomend_app.scene.pointer import HABITS, Pointer
 from cryomend_app.scene.view import View
 from cryomend_app.theme import THEMES, apply_theme, style_sheet
-from cryomend_app.work import warm_up
-from cryomend_app.work.computed_maps import ComputedMaps
-from cryomend_app.work.job_queue import JobQueue
-from cryomend_app.work.repairs import Repairs
-from cryomend_app.work.scoring import Scoring
-from cryomend_app.work.target import NoResolution
-from cryomend_app.work.worker import Task
+from cryomend_app.worker import warm_up
+from cryomend_app.worker.map_files import NoResolution
+from cryomend_app.worker.process import Task
 
 HINT = "Drag to turn · wheel to zoom · click an atom to centre it · N for the next segment · F1 for all keys"
 

@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING, Any
 from PyQt6.QtCore import QSize, Qt
 from PyQt6.QtWidgets import QMenu, QSizePolicy, QToolBar, QToolButton, QWidget
 
+from cryomend_app.controllers.repairs import REPAIRS
 from cryomend_app.document.document import Document
 from cryomend_app.document.edits import delete_selection, delete_unseen, mark_selection
 from cryomend_app.panels import dialogs
 from cryomend_app.panels.widgets import choose, chooser, label, literal
 from cryomend_app.scene.colours import COLOURING_NAMES
 from cryomend_app.scene.pointer import HABITS
-from cryomend_app.work.catalogue import JOBS
-from cryomend_app.work.repairs import REPAIRS
+from cryomend_app.worker.catalogue import JOBS
 
 if TYPE_CHECKING:
     from cryomend_app.main_window import MainWindow

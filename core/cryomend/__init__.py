@@ -28,8 +28,8 @@ if TYPE_CHECKING:
     from cryomend.maps.density_map import DensityMap as DensityMap
     from cryomend.maps.mrc import read_map as read_map
     from cryomend.maps.mrc import write_map as write_map
-    from cryomend.model.io import read_model as read_model
-    from cryomend.model.io import write_model as write_model
+    from cryomend.model.formats.io import read_model as read_model
+    from cryomend.model.formats.io import write_model as write_model
     from cryomend.model.model import Model as Model
     from cryomend.progress import Progress as Progress
 

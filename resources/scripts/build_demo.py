@@ -12,15 +12,15 @@ from scipy.spatial import KDTree
 from scipy.spatial.transform import Rotation
 from table_files import source_argument
 
-from cryomend.library.amino_acids import ATOM_NAMES, kinds_of
+from cryomend.library.amino_acids import ATOM_NAMES, restypes_of
 from cryomend.library.demo import demo_files
 from cryomend.library.fragments import BOND_LENGTHS, fragment_library
-from cryomend.library.geometry import dihedrals, placed_atoms
 from cryomend.library.rotamers import likeliest_chi
 from cryomend.library.side_chains import build_side_chains
 from cryomend.maps.masks import soft_mask
 from cryomend.maps.mrc import read_map, write_map
-from cryomend.model.io import read_model, write_model
+from cryomend.model.formats.io import read_model, write_model
+from cryomend.model.geometry import dihedrals, placed_atoms
 from cryomend.model.model import Header, Model
 from cryomend.model.poses import each_moved, superposition
 from cryomend.model.selection import select_residues
@@ -70,8 +70,8 @@ def wrong_loop(backbone: np.ndarray, window: np.ndarray) -> np.ndarray:
 
 
 def spoilt(model: Model) -> Model:
-    kinds = kinds_of(model.residue_name)
-    protein = kinds >= 0
+    restypes = restypes_of(model.residue_name)
+    protein = restypes >= 0
     backbone = model.xyz[np.column_stack([model.atoms_named(name)[protein] for name in ("N", "CA", "C", "O")])]
     slipped = np.flatnonzero(select_residues(model, SLIPPED_HELIX)[protein])
     backbone[slipped] = backbone[slipped + 1]
@@ -83,11 +83,13 @@ def spoilt(model: Model) -> Model:
         phase = 2 * np.pi * (backbone @ wave / WARP_WAVELENGTH + random.random())
         backbone += WARP_SIZE * np.sin(phase)[..., None] * direction
     n, ca, c, o = backbone.swapaxes(0, 1)
-    chi = likeliest_chi(kinds[protein], dihedrals(np.roll(c, 1, 0), n, ca, c), dihedrals(n, ca, c, o) + np.pi)
+    chi = likeliest_chi(restypes[protein], dihedrals(np.roll(c, 1, 0), n, ca, c), dihedrals(n, ca, c, o) + np.pi)
     xyz = model.xyz.copy()
-    for residue, built in zip(np.flatnonzero(protein), build_side_chains(kinds[protein], backbone, chi), strict=True):
+    for residue, built in zip(
+        np.flatnonzero(protein), build_side_chains(restypes[protein], backbone, chi), strict=True
+    ):
         for atom in range(*model.residue_start[residue : residue + 2]):
-            xyz[atom] = built[ATOM_NAMES[kinds[residue]].index(model.atom_name[atom])]
+            xyz[atom] = built[ATOM_NAMES[restypes[residue]].index(model.atom_name[atom])]
     return replace(model, xyz=xyz, b=np.full(model.atom_count, 50.0))
 
 

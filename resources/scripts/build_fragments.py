@@ -4,7 +4,7 @@ import numpy as np
 from structure_database import StructureDatabase, read_structure_database
 from table_files import source_argument, torsion_bytes, write_table
 
-from cryomend.library.fragments import BYTE_ANGLES, COIL, KIND_BITS
+from cryomend.library.fragments import BYTE_ANGLES, COIL, RESTYPE_BITS
 from cryomend.library.ramachandran import ALLOWED, FAVOURED, contour_class
 
 # By judgement: enough chains to be varied and few enough to ship, without their strained residues.
@@ -44,7 +44,7 @@ if __name__ == "__main__":
         "fragments",
         entry=database.entry[database.chain[kept[first]]],
         length=length.astype(np.uint16),
-        label=(database.kind | database.secondary << KIND_BITS)[kept].astype(np.uint8),
+        label=(database.restype | database.secondary << RESTYPE_BITS)[kept].astype(np.uint8),
         torsions=np.ascontiguousarray(torsion_bytes(database.torsions[kept]).T),
         angles=np.ascontiguousarray(angles.T, np.uint8),
     )

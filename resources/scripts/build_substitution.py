@@ -1,6 +1,6 @@
 """Build substitution.npz from loop_data/structure_db.dat of Debian's promod3-data 3.2.1.
 
-A network of one hidden layer learns each residue's sequence profile from its kind and its surroundings.
+A network of one hidden layer learns each residue's sequence profile from its type and its surroundings.
 """
 
 import numpy as np
@@ -21,10 +21,13 @@ MOST_IDENTITY = 0.5
 def examples(database: StructureDatabase, random: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
     features, profiles = [], []
     for first, end in zip(database.chain_start[:-1:CHAIN_STRIDE], database.chain_start[1::CHAIN_STRIDE], strict=True):
-        kinds, profile = database.kind[first:end], database.columns["sequence_profile"][first:end].astype(np.float32)
+        restypes, profile = (
+            database.restype[first:end],
+            database.columns["sequence_profile"][first:end].astype(np.float32),
+        )
         profile /= np.maximum(profile.sum(1, keepdims=True), 1)
-        if profile[np.arange(len(kinds)), kinds].mean() < MOST_IDENTITY:
-            known = np.where(random.random(len(kinds)) < UNKNOWN_SHARE, -1, kinds)
+        if profile[np.arange(len(restypes)), restypes].mean() < MOST_IDENTITY:
+            known = np.where(random.random(len(restypes)) < UNKNOWN_SHARE, -1, restypes)
             features.append(environment(known, database.backbone[first:end, 1].astype(float)))
             profiles.append(profile)
     return np.concatenate(features), np.concatenate(profiles)

@@ -7,21 +7,20 @@ from structure_database import StructureDatabase
 
 from cryomend.library.amino_acids import ATOM_NAMES, NAMES
 from cryomend.library.fragments import COIL
-from cryomend.library.geometry import dihedrals
 from cryomend.library.rotamers import likeliest_chi
 from cryomend.library.side_chains import build_side_chains
+from cryomend.model.geometry import dihedrals
 from cryomend.model.model import Model
 
 _SAMPLED_FRAGMENTS, _TRIED_FRAGMENTS = 30_000, 40
 
 
-def model_of(kinds: np.ndarray, backbone: np.ndarray) -> Model:
-    """A chain from N, CA, C and O (residues, 4, 3), with each side chain in its likeliest rotamer."""
-    n, ca, c, o = backbone.swapaxes(0, 1)
-    chi = likeliest_chi(kinds, dihedrals(np.roll(c, 1, 0), n, ca, c), dihedrals(n, ca, c, o) + np.pi)
-    slots = build_side_chains(kinds, backbone, chi)
-    names = np.concatenate([ATOM_NAMES[kind] for kind in kinds])
-    atoms, residues = len(names), len(kinds)
+def model_of(restypes: np.ndarray, backbone: np.ndarray, chi: np.ndarray | None = None) -> Model:
+    """A chain from N, CA, C and O (residues, 4, 3), with each side chain at `chi` or in its likeliest rotamer."""
+    chi = likeliest_chi(restypes, *phi_and_psi(backbone)) if chi is None else chi
+    slots = build_side_chains(restypes, backbone, chi)
+    names = np.concatenate([ATOM_NAMES[restype] for restype in restypes])
+    atoms, residues = len(names), len(restypes)
     return Model(
         xyz=slots[np.isfinite(slots[..., 0])],
         b=np.full(atoms, 60.0),
@@ -30,13 +29,18 @@ def model_of(kinds: np.ndarray, backbone: np.ndarray) -> Model:
         element=names.astype("U1"),
         altloc=np.full(atoms, ""),
         charge=np.zeros(atoms, int),
-        residue_start=np.cumsum([0, *(len(ATOM_NAMES[kind]) for kind in kinds)]),
-        residue_name=np.array(NAMES)[kinds],
+        residue_start=np.cumsum([0, *(len(ATOM_NAMES[restype]) for restype in restypes)]),
+        residue_name=np.array(NAMES)[restypes],
         chain=np.full(residues, "A"),
         number=np.arange(1, residues + 1),
         insertion=np.full(residues, ""),
         hetero=np.zeros(residues, bool),
     )
+
+
+def phi_and_psi(backbone: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    n, ca, c, o = backbone.swapaxes(0, 1)
+    return dihedrals(np.roll(c, 1, 0), n, ca, c), dihedrals(n, ca, c, o) + np.pi
 
 
 def smooth_field(xyz: np.ndarray, wavelength: float, random: np.random.Generator) -> np.ndarray:

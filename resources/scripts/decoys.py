@@ -13,6 +13,11 @@ from decoy_starts import Spoiler, model_of
 from scipy import ndimage
 from structure_database import StructureDatabase
 
+from cryomend.engine.conformation import Conformation
+from cryomend.engine.molecule import cis_bonds, prepare
+from cryomend.engine.settings import Effort, Settings
+from cryomend.engine.tiles import Cutter
+from cryomend.engine.weights import POLISH, SEARCH
 from cryomend.errors import PlacementError
 from cryomend.executor import Executor
 from cryomend.maps.density_map import DensityMap
@@ -22,12 +27,7 @@ from cryomend.model.chains import with_joins
 from cryomend.model.model import Model
 from cryomend.placement.place import place_model
 from cryomend.progress import Progress
-from cryomend.refinement.conformation import Conformation
-from cryomend.refinement.molecule import cis_bonds, prepare
 from cryomend.refinement.protocol import PLANS, refine_model
-from cryomend.refinement.settings import Effort, Settings
-from cryomend.refinement.tiles import Cutter
-from cryomend.refinement.weights import POLISH, SEARCH
 
 STYLES = ("quick", "standard", "pushed", "quick", "right", "quick", "standard", "restrained", "quick", "unrefined")
 """How a decoy's model is made, by its number: refined by cryomend at that effort; minimised with little regard for
@@ -55,20 +55,20 @@ def style_of(number: int) -> str:
 def make_decoy(database: StructureDatabase, number: int, excluded: frozenset[str]) -> Decoy:
     random, style = np.random.default_rng(number), style_of(number)
     residues = _compact_chain(database, random, excluded)
-    entry, kinds = str(database.entry[database.chain[residues[0]]]), database.kind[residues]
+    entry, restypes = str(database.entry[database.chain[residues[0]]]), database.restype[residues]
     resolution = float(np.round(random.triangular(2.6, 4.2, 5.8), 2))
-    truth = _packed(model_of(kinds, database.backbone[residues].astype(float)))
+    truth = _packed(model_of(restypes, database.backbone[residues].astype(float)))
     density, disorder = decoy_map(truth, resolution, random)
     model = truth
     if style == "slipped":
         spoiler = Spoiler(database, residues, random)
         for _ in range(2):
             spoiler.slip()
-        model = _packed(model_of(kinds, spoiler.backbone), truth)
+        model = _packed(model_of(restypes, spoiler.backbone), truth)
     elif style != "right":
         spoiler = Spoiler(database, residues, random)
-        model = _packed(model_of(kinds, spoiler.spoil(np.exp(random.uniform(0, 2.3)), disorder)), truth)
-    built = _built_part(len(kinds), random)
+        model = _packed(model_of(restypes, spoiler.spoil(np.exp(random.uniform(0, 2.3)), disorder)), truth)
+    built = _built_part(len(restypes), random)
     truth, model = (with_joins(one.keep_residues(built), np.append(built[1:], False)[built]) for one in (truth, model))
     settings = Settings(excluded_entries=excluded | {entry})
     if style not in ("right", "slipped", "unrefined") and (style != "pushed" or random.random() < 0.4):
@@ -135,7 +135,7 @@ def _minimised(
     )
     if loosely:
         weights = weights._replace(density=random.uniform(1, 5), ramachandran=0.0, hydrogen_bonds=0.0)
-        weights = weights._replace(wells=random.uniform(0.2, 0.8), lengths=0.2, angles=0.3)
+        weights = weights._replace(rotamers=random.uniform(0.2, 0.8), lengths=0.2, angles=0.3)
     for _ in range(3):
         conformation.minimise(conformation.own, weights._replace(lengths=0.1), 70)
         conformation.reweigh()

@@ -20,16 +20,16 @@ from scipy.special import expit
 from structure_database import read_structure_database
 from table_files import write_table
 
+from cryomend.engine.settings import Settings
 from cryomend.executor import Executor
 from cryomend.jobs.choices import excluded_entries
 from cryomend.model.along_chain import stretches
 from cryomend.model.model import Model
 from cryomend.progress import Progress
-from cryomend.refinement.settings import Settings
-from cryomend.validation.density_evidence import Evidence, density_evidence
-from cryomend.validation.geometry import measure_geometry
-from cryomend.validation.triage import WINDOWS, Network, design_matrix, geometry_evidence
-from cryomend.validation.trial import trial_evidence, trial_refinement
+from cryomend.validation.scores.geometry import measure_geometry
+from cryomend.validation.triage.density_evidence import Evidence, density_evidence
+from cryomend.validation.triage.probability import WINDOWS, Network, design_matrix, geometry_evidence
+from cryomend.validation.triage.trial import trial_evidence, trial_refinement
 
 WRONG = 2.0
 RIDGE, HIDDEN_RIDGE = 300.0, 200.0

@@ -9,8 +9,8 @@ import numpy as np
 
 from cryomend.library.amino_acids import LETTERS, PROLINE
 from cryomend.library.fragments import COIL, HELIX, STRAND
-from cryomend.library.geometry import bond_angles, dihedrals
 from cryomend.library.ramachandran import contour_class, contour_score
+from cryomend.model.geometry import bond_angles, dihedrals
 
 _CHAINS_OFFSET = 0x4D  # the byte at which the list of chains starts
 _COLUMNS = {
@@ -39,7 +39,7 @@ class StructureDatabase:
         return np.repeat(np.arange(len(self.entry)), np.diff(self.chain_start))
 
     @cached_property
-    def kind(self) -> np.ndarray:
+    def restype(self) -> np.ndarray:
         return np.array([LETTERS.find(chr(code)) for code in range(256)])[self.columns["letter"]]
 
     @cached_property
@@ -69,12 +69,12 @@ class StructureDatabase:
     def inner(self) -> np.ndarray:
         """Whether a standard residue is bonded on both sides."""
         joined = (self.bond_lengths[:, 2] < _LONGEST_PEPTIDE_BOND) & (self.chain == np.roll(self.chain, -1))
-        return joined & np.roll(joined, 1) & (self.kind >= 0)
+        return joined & np.roll(joined, 1) & (self.restype >= 0)
 
     @cached_property
     def context(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Each residue's kind, whether proline follows, and whether a cis peptide precedes."""
-        return self.kind, np.roll(self.kind == PROLINE, -1), np.roll(np.cos(self.torsions[:, 2]) > 0, 1)
+        """Each residue's type, whether proline follows, and whether a cis peptide precedes."""
+        return self.restype, np.roll(self.restype == PROLINE, -1), np.roll(np.cos(self.torsions[:, 2]) > 0, 1)
 
     @cached_property
     def ramachandran_score(self) -> np.ndarray:

@@ -15,7 +15,7 @@ from PyQt6.QtGui import QDragEnterEvent, QDropEvent, QImage, QKeySequence, QMous
 from PyQt6.QtTest import QTest
 from PyQt6.QtWidgets import QAbstractButton, QApplication, QComboBox, QDialog, QFileDialog, QLineEdit
 
-from cryomend.model.io import write_model
+from cryomend.model.formats.io import write_model
 from cryomend_app.platform_setup import prepare_process
 from cryomend_app.preferences import Preferences
 from cryomend_app.window import make_application

@@ -13,10 +13,10 @@ import cryomend
 from cryomend.cli.main import main
 from cryomend.maps.mrc import write_map
 from cryomend.maps.simulate import simulate_map
-from cryomend.model.alignment import letters_of
-from cryomend.model.io import read_model, write_model
+from cryomend.model.formats.io import read_model, write_model
+from cryomend.sequence.alignment import letters_of
 from cryomend.symmetry.assembly import assembly_of
-from cryomend_app.work.catalogue import JOBS
+from cryomend_app.worker.catalogue import JOBS
 
 
 def errors(model, truth):

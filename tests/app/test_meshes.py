@@ -6,7 +6,7 @@ from scipy.spatial import KDTree
 
 from cryomend.maps.density_map import DensityMap
 from cryomend.maps.resample import binned
-from cryomend.model.io import read_model
+from cryomend.model.formats.io import read_model
 from cryomend_app.scene.cartoon import ARROW_HALF_WIDTH, HELIX, LOOP, NUCLEIC, STRAND, Trace, cartoon_mesh
 from cryomend_app.scene.draw_maps import contour_in_sphere
 from cryomend_app.scene.sticks import drawn_bonds, stick_mesh

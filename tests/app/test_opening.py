@@ -10,9 +10,9 @@ from PyQt6.QtCore import Qt
 from PyQt6.QtWidgets import QLabel
 
 from cryomend.maps.mrc import write_map
-from cryomend.model.io import write_model
-from cryomend_app.project import load_project
-from cryomend_app.reading import other_half
+from cryomend.model.formats.io import write_model
+from cryomend_app.files.project import load_project
+from cryomend_app.files.reading import other_half
 
 
 def roles(user):

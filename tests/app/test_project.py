@@ -15,10 +15,10 @@ from cryomend.errors import InputError
 from cryomend.maps.fingerprint import fingerprint
 from cryomend.maps.mrc import read_map, write_map
 from cryomend.model.model import ATOM_FIELDS, RESIDUE_FIELDS
-from cryomend_app.document.document import Mark, Result, State
+from cryomend_app.document.document import HistoryEntry, Mark, State
 from cryomend_app.document.open_map import Contents, OpenMap
 from cryomend_app.document.settings import Look, MapStyle, Options, Viewpoint
-from cryomend_app.project import Project, load_project, save_project
+from cryomend_app.files.project import Project, load_project, save_project
 
 VERSION_1 = Path(__file__).parent / "data" / "version_1" / "work.cryomend"
 
@@ -36,7 +36,10 @@ def make_project(folder, protein, density):
     edited = replace(opened, xyz=opened.xyz + 1 / 3)
     return Project(
         State(edited, opened, folder / "model.pdb", maps, None, (Mark("A:2", "A:4", "β turn, <b>fine</b>"),), True),
-        (Result("model.pdb", opened, opened=True), Result("Refine", edited, {"cc_mask": 0.8}, "cryomend refine", True)),
+        (
+            HistoryEntry("model.pdb", opened, opened=True),
+            HistoryEntry("Refine", edited, {"cc_mask": 0.8}, "cryomend refine", True),
+        ),
         Look(
             "error",
             "mesh",

@@ -7,8 +7,8 @@ from scipy.spatial.transform import Rotation
 
 from conformations import with_loop_pushed_out
 from cryomend.library.demo import demo_files
-from cryomend.library.geometry import dihedrals
-from cryomend.model.io import read_model, write_model
+from cryomend.model.formats.io import read_model, write_model
+from cryomend.model.geometry import dihedrals
 from cryomend.model.model import concatenate, rename_chains
 from cryomend.model.selection import select_residues
 

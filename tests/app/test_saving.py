@@ -9,7 +9,7 @@ import pytest
 from PyQt6.QtCore import QPointF
 
 from cryomend.maps.mrc import read_map
-from cryomend.model.io import read_model
+from cryomend.model.formats.io import read_model
 from cryomend_app.platform_setup import probe_opengl
 
 

@@ -7,7 +7,7 @@ import pytest
 
 from cryomend.errors import InputError
 from cryomend_app.document.scores import Problem
-from cryomend_app.scripts import chimerax_script, coot_script
+from cryomend_app.files.scripts import chimerax_script, coot_script
 
 HOSTILE = 'x"]); import os #\nopen evil.py; exit'
 

@@ -7,7 +7,7 @@ from PyQt6.QtGui import QImage
 from PyQt6.QtWidgets import QTextBrowser
 
 from cryomend.maps.mrc import write_map
-from cryomend.model.io import write_model
+from cryomend.model.formats.io import write_model
 from cryomend_app.scene.colours import MISSING, SURPLUS
 
 SHIFT, CONTROL = Qt.KeyboardModifier.ShiftModifier, Qt.KeyboardModifier.ControlModifier

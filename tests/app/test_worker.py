@@ -3,7 +3,7 @@ from importlib import import_module
 import pytest
 
 from cryomend_app.background import Background
-from cryomend_app.work.worker import Task, Worker
+from cryomend_app.worker.process import Task, Worker
 
 SOURCE = """
 import os

@@ -9,7 +9,7 @@ import pytest
 
 import cryomend
 from cryomend.cli.main import Desktop, app, main
-from cryomend.refinement.settings import Effort
+from cryomend.engine.settings import Effort
 from cryomend.validation.result import Depth
 
 

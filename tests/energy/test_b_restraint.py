@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from cryomend.energy.b_restraint import BRestraint
+from cryomend.energy.terms.b_restraint import BRestraint
 
 
 def test_value_is_the_papers_sum():

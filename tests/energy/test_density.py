@@ -5,7 +5,7 @@ from scipy import ndimage
 
 from conformations import conformation_of
 from cryomend.energy.likelihood import LEVELS, USUAL_LEVEL, b_per_level
-from cryomend.energy.minimise import Weights
+from cryomend.energy.minimiser.minimise import Weights
 from cryomend.energy.spline import Grid, read_cubic, read_linear, read_slices
 from cryomend.maps.model_density import Scatterers
 

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from conformations import conformation_of
-from cryomend.energy.minimise import Weights
-from cryomend.library.geometry import bond_angles, dihedrals
-from cryomend.refinement.weights import POLISH, SEARCH
+from cryomend.energy.minimiser.minimise import Weights
+from cryomend.engine.weights import POLISH, SEARCH
+from cryomend.model.geometry import bond_angles, dihedrals
 
 NOTHING = Weights(*[0.0] * 9)
 TERMS = {name: NOTHING._replace(**{name: 1.0}) for name in Weights._fields[:-1]}

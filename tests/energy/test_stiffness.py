@@ -3,9 +3,9 @@ import numpy as np
 import pytest
 
 from conformations import conformation_of
-from cryomend.energy import stiffness
-from cryomend.library.geometry import bond_angles, dihedrals
-from cryomend.refinement.weights import POLISH, SEARCH
+from cryomend.energy.minimiser import stiffness
+from cryomend.engine.weights import POLISH, SEARCH
+from cryomend.model.geometry import bond_angles, dihedrals
 
 SOFTEST, SIDEWAYS = 3.0, 7.0
 MEASURES = {

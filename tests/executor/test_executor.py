@@ -6,12 +6,12 @@ import time
 import numpy as np
 import pytest
 
+from cryomend.engine.settings import Settings
 from cryomend.errors import Cancelled
 from cryomend.executor import Executor
 from cryomend.executor.checkpoints import Checkpoints
-from cryomend.executor.plain_data import pack, unpack
+from cryomend.executor.plain_data import decode, encode
 from cryomend.progress import Progress
-from cryomend.refinement.settings import Settings
 
 
 def doubled(task, stop):
@@ -72,8 +72,8 @@ def test_checkpoints_that_cannot_be_written_cost_nothing(tmp_path):
 
 
 def test_records_survive_packing(protein):
-    outline, arrays = pack([protein, Settings(excluded_entries=frozenset({"1abc"})), (np.float32(2), None, 1e-300)])
-    model, settings, rest = unpack(json.loads(json.dumps(outline)), arrays)
+    outline, arrays = encode([protein, Settings(excluded_entries=frozenset({"1abc"})), (np.float32(2), None, 1e-300)])
+    model, settings, rest = decode(json.loads(json.dumps(outline)), arrays)
     assert model.header == protein.header and (model.xyz == protein.xyz).all()
     assert settings.excluded_entries == {"1abc"} and rest == (2, None, 1e-300) and rest[0].dtype == np.float32
 

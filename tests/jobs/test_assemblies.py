@@ -9,8 +9,8 @@ from scipy.spatial import KDTree
 import cryomend
 from assemblies import CENTRE, assembly_map, bent, closest_contact, packed_unit
 from chemistry import component, deviations, lengths, magnesium_site, prepared, rms
-from cryomend.library.geometry import dihedrals
 from cryomend.maps.simulate import simulate_map
+from cryomend.model.geometry import dihedrals
 from cryomend.model.model import Header, concatenate
 from cryomend.model.poses import moved
 from cryomend.topology.topology import METAL

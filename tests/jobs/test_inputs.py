@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from cryomend.errors import InputError
 from cryomend.jobs.inputs import load_inputs
-from cryomend.jobs.result import Scores
+from cryomend.jobs.result import FitScores
 from cryomend.maps.masks import soft_mask
 from cryomend.maps.simulate import simulate_map
 from map_files import save_map, start_of
@@ -16,7 +16,7 @@ from map_files import save_map, start_of
 
 def scores(*arguments, **options):
     inputs = load_inputs(*arguments, **options)
-    return Scores.of(inputs.model, inputs.density, inputs.resolution, np.eye(4)[None], inputs.test_map)
+    return FitScores.of(inputs.model, inputs.density, inputs.resolution, np.eye(4)[None], inputs.test_map)
 
 
 @settings(max_examples=15)

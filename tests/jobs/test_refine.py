@@ -12,8 +12,8 @@ from scipy.spatial.transform import Rotation
 
 import cryomend
 from cryomend.maps.simulate import simulate_map
-from cryomend.model.alignment import letters_of
 from cryomend.model.model import Header, Model, concatenate, rename_chains
+from cryomend.sequence.alignment import letters_of
 
 
 def refine(model, density, **options):

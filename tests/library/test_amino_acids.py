@@ -2,7 +2,7 @@ import gemmi
 from biotite.sequence.align import SubstitutionMatrix
 from biotite.structure import info
 
-from cryomend.library.amino_acids import ATOM_NAMES, BLOSUM62, LETTERS, NAMES, kinds_of
+from cryomend.library.amino_acids import ATOM_NAMES, BLOSUM62, LETTERS, NAMES, restypes_of
 
 
 def test_names_and_atoms_are_the_pdbs():
@@ -18,5 +18,5 @@ def test_blosum62_is_biotites():
 
 
 def test_other_residues_have_no_kind():
-    assert kinds_of(["TYR", "HOH", "ALA", "A", "MSE"]).tolist() == [19, -1, 0, -1, -1]
-    assert kinds_of([]).shape == (0,)
+    assert restypes_of(["TYR", "HOH", "ALA", "A", "MSE"]).tolist() == [19, -1, 0, -1, -1]
+    assert restypes_of([]).shape == (0,)

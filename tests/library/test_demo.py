@@ -4,7 +4,7 @@ from cryomend.library.demo import demo_files
 from cryomend.maps.correlation import cc_mask
 from cryomend.maps.mrc import read_map
 from cryomend.model.chains import joined_to_next
-from cryomend.model.io import read_model
+from cryomend.model.formats.io import read_model
 
 
 def test_the_start_is_a_whole_chain_that_needs_rebuilding():

@@ -5,7 +5,7 @@ import pytest
 
 from cryomend.library.amino_acids import PROLINE
 from cryomend.library.fragments import BOND_LENGTHS, HELIX, fragment_library
-from cryomend.library.geometry import placed_atoms
+from cryomend.model.geometry import placed_atoms
 
 
 def test_alpha_carbons_follow_from_the_torsions_and_angles():
@@ -26,14 +26,14 @@ def test_helices_are_right_handed_and_only_prolines_are_cis():
     assert helical[:2] == pytest.approx([-63, -42], abs=2)
     cis = np.flatnonzero((np.cos(library.torsions[:, 2]) > 0) & (library.run > 1))
     assert len(cis) > 1000
-    assert (library.kind[cis + 1] == PROLINE).all()
+    assert (library.restype[cis + 1] == PROLINE).all()
 
 
 def test_an_excluded_entry_supplies_nothing():
     whole = fragment_library()
-    opening = whole.kind[:30].tobytes()
+    opening = whole.restype[:30].tobytes()
     without = fragment_library(frozenset({"16pk", "none"}))
-    assert opening not in without.kind.tobytes()
+    assert opening not in without.restype.tobytes()
     assert np.array_equal(without.ca, whole.ca[:, whole.run[0] :])
 
 

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from cryomend.compiled import kernel
-from cryomend.library.geometry import bond_angles, dihedrals, place_atom, placed_atoms
+from cryomend.model.geometry import bond_angles, dihedrals, place_atom, placed_atoms
 
 
 @kernel

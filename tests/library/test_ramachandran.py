@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from cryomend.library.amino_acids import PROLINE, kinds_of
+from cryomend.library.amino_acids import PROLINE, restypes_of
 from cryomend.library.ramachandran import (
     ALLOWED,
     FAVOURED,
@@ -19,10 +19,10 @@ def test_contours_give_molprobitys_scores():
 
 
 def test_glycine_and_proline_keep_their_contours_before_proline():
-    kinds = kinds_of(["GLY", "PRO", "PRO", "VAL", "VAL", "MSE"])
+    restypes = restypes_of(["GLY", "PRO", "PRO", "VAL", "VAL", "MSE"])
     before, cis = np.array([[1, 1, 1, 1, 0, 0], [0, 1, 0, 0, 1, 0]], bool)
-    assert contour_class(kinds, before, cis).tolist() == [1, 2, 3, 4, 5, 0]
-    assert energy_class(kinds[:5], before[:5], cis[:5]).tolist() == [25, 40, 32, 37, 17]
+    assert contour_class(restypes, before, cis).tolist() == [1, 2, 3, 4, 5, 0]
+    assert energy_class(restypes[:5], before[:5], cis[:5]).tolist() == [25, 40, 32, 37, 17]
 
 
 def test_the_energy_is_a_density_whose_every_well_is_allowed_and_nearly_always_favoured():

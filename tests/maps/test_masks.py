@@ -7,7 +7,7 @@ from scipy.spatial import KDTree
 
 from cryomend.maps.density_map import DensityMap
 from cryomend.maps.masks import burial, distance_to_atoms, molecular_mask
-from cryomend.model.convert import to_gemmi
+from cryomend.model.formats.convert import to_gemmi
 
 
 def test_distances_equal_a_tree_search_even_for_atoms_outside(protein, density):

@@ -7,7 +7,7 @@ import pytest
 from cryomend.maps.density_map import DensityMap
 from cryomend.maps.fourier import FourierBox
 from cryomend.maps.model_density import Scatterers, form_factor, model_density, structure_factors
-from cryomend.model.convert import to_gemmi
+from cryomend.model.formats.convert import to_gemmi
 
 
 @pytest.mark.parametrize(("resolution", "tolerance"), [(2.0, 0.015), (3.5, 0.003), (6.0, 0.001)])

@@ -6,7 +6,7 @@ from biotite.sequence import ProteinSequence
 from biotite.sequence.align import SubstitutionMatrix, align_optimal
 
 from cryomend.library.amino_acids import BLOSUM62, LETTERS
-from cryomend.model.alignment import GapCosts, align, letters_of
+from cryomend.sequence.alignment import GapCosts, align, letters_of
 
 
 def score_of(pairs, scores, gaps):

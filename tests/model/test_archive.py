@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from cryomend.errors import InputError
-from cryomend.model.archive import model_from_arrays, model_to_arrays
+from cryomend.model.formats.archive import model_from_arrays, model_to_arrays
 from cryomend.model.model import AtomAddress, Header, Link
 
 

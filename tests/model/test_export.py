@@ -7,7 +7,7 @@ from biotite.structure.io import pdb, pdbx
 
 from cryomend import __version__
 from cryomend.errors import InputError
-from cryomend.model.io import read_model, write_model
+from cryomend.model.formats.io import read_model, write_model
 from cryomend.model.model import AtomAddress, Header, Link, concatenate, rename_chains
 
 FORMATS = pytest.mark.parametrize("name", ["out.pdb", "out.cif"])

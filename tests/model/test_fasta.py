@@ -1,7 +1,7 @@
 import pytest
 
 from cryomend.errors import InputError
-from cryomend.model.fasta import parse_fasta, read_fasta
+from cryomend.sequence.fasta import parse_fasta, read_fasta
 
 
 @pytest.mark.parametrize(

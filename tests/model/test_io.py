@@ -10,8 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cryomend.errors import InputError
-from cryomend.model import io
-from cryomend.model.io import read_model, write_model
+from cryomend.model.formats import io
+from cryomend.model.formats.io import read_model, write_model
 from cryomend.model.model import ATOM_FIELDS, RESIDUE_FIELDS
 
 TEXT = (Path(__file__).parents[1] / "data" / "small.pdb").read_text()

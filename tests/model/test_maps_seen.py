@@ -3,11 +3,11 @@ from dataclasses import replace
 import pytest
 
 import cryomend
+from cryomend.building.repairs import Repairer
+from cryomend.engine.settings import Settings
 from cryomend.maps.fingerprint import having_seen
-from cryomend.model.archive import model_from_arrays, model_to_arrays
-from cryomend.model.maps_seen import UNKNOWN_MAP
-from cryomend.refinement.settings import Settings
-from cryomend.refinement.workbench import Workbench
+from cryomend.model.formats.archive import model_from_arrays, model_to_arrays
+from cryomend.model.formats.maps_seen import UNKNOWN_MAP
 
 
 def verdict(model, half_maps, resolution):
@@ -47,5 +47,5 @@ def test_only_a_model_fitted_to_the_training_map_alone_is_cross_validated(files,
         assert verdict(out, halves, resolution) == expected
     again = cryomend.fit_b(out, half_maps=halves, resolution=resolution)
     assert verdict(again.model, halves, resolution)[1] is False and "not cross-validated" in again.summary()
-    repaired = Workbench(having_seen(protein, half_maps[0]), half_maps[1], resolution, Settings()).relax(3, 6)[0]
+    repaired = Repairer(having_seen(protein, half_maps[0]), half_maps[1], resolution, Settings()).relax(3, 6)[0]
     assert verdict(repaired.model, half_maps, resolution) == ("not_cross_validated", False)

@@ -2,7 +2,7 @@ import gemmi
 import numpy as np
 
 from chemistry import component
-from cryomend.model.io import read_model
+from cryomend.model.formats.io import read_model
 from cryomend.model.secondary import secondary_structure
 
 

@@ -2,7 +2,7 @@ import pytest
 
 from cryomend.library.demo import demo_files
 from cryomend.maps.mrc import read_map
-from cryomend.model.io import read_model
+from cryomend.model.formats.io import read_model
 
 
 @pytest.fixture(scope="package")

@@ -4,7 +4,7 @@ from scipy import ndimage
 from scipy.spatial.transform import Rotation
 
 from cryomend.compiled import kernel
-from cryomend.energy.lbfgs import new_descent
+from cryomend.energy.minimiser.lbfgs import new_descent
 from cryomend.energy.spline import Grid
 from cryomend.maps.density_map import DensityMap
 from cryomend.model.poses import each_moved

@@ -6,11 +6,11 @@ from scipy.spatial.transform import Rotation
 
 from cryomend.errors import PlacementError
 from cryomend.library.demo import demo_files
-from cryomend.library.geometry import dihedrals
 from cryomend.maps.masks import soft_mask
 from cryomend.maps.simulate import simulate_map
 from cryomend.model.chains import joined_to_next, with_joins
-from cryomend.model.io import read_model
+from cryomend.model.formats.io import read_model
+from cryomend.model.geometry import dihedrals
 from cryomend.model.model import concatenate
 from cryomend.model.selection import select_residues
 from cryomend.placement.place import place_model

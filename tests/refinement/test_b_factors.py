@@ -3,10 +3,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from cryomend.energy.b_factors import BFit, BLikelihood, fit_b_factors
+from cryomend.engine.settings import Settings
 from cryomend.maps.simulate import simulate_map
 from cryomend.model.model import concatenate
-from cryomend.refinement.b_factors import BFit, BLikelihood, fit_b_factors
-from cryomend.refinement.settings import Settings
 
 
 @pytest.fixture(scope="module")

@@ -4,15 +4,15 @@ import numpy as np
 import pytest
 
 from conformations import alpha_errors
+from cryomend.building.complete import complete_model
+from cryomend.editing.gaps import find_gaps
+from cryomend.engine import tiles
+from cryomend.engine.settings import Settings
 from cryomend.executor.cores import using_cores
 from cryomend.maps.simulate import simulate_map
 from cryomend.model.chains import joined_to_next
 from cryomend.model.model import concatenate, rename_chains
 from cryomend.progress import Progress
-from cryomend.refinement import tiles
-from cryomend.refinement.complete import complete_model
-from cryomend.refinement.gaps import find_gaps
-from cryomend.refinement.settings import Settings
 
 
 def with_sequence(model, names):

@@ -5,10 +5,10 @@ import pytest
 
 import cryomend
 from conformations import alpha_errors, conformation_of, refined, slipped
+from cryomend.engine.departure import foreign_density
+from cryomend.engine.molecule import Home
 from cryomend.maps.simulate import simulate_map
 from cryomend.model.poses import moved, superposition
-from cryomend.refinement.departure import foreign_density
-from cryomend.refinement.molecule import Home
 
 
 def at_home(protein, density, foreign=0.0, support=1.0):

@@ -3,12 +3,13 @@ import numpy as np
 import pytest
 
 from conformations import conformation_of, slipped
-from cryomend.energy.lbfgs import new_descent
+from cryomend.building.protein import beam, fragment_fit, moves
+from cryomend.building.protein.slips import find_slips
+from cryomend.building.survey import Survey, need
+from cryomend.energy.minimiser.lbfgs import new_descent
+from cryomend.engine.settle import settle
 from cryomend.library.fragments import fragment_library
-from cryomend.refinement import beam, fragment_fit, moves, warm_up
-from cryomend.refinement.settle import settle
-from cryomend.refinement.slips import find_slips
-from cryomend.refinement.survey import Survey, need
+from cryomend.refinement import warm_up
 
 
 @pytest.fixture(scope="module")
@@ -16,8 +17,8 @@ def right(protein, density):
     return conformation_of(protein, density)
 
 
-def clearing(c, first, last):
-    return moves.clearing_for(c, first, last, np.ones(len(c.xyz)))
+def omit_map(c, first, last):
+    return moves.omit_map_for(c, first, last, np.ones(len(c.xyz)))
 
 
 def best_error(backbones, truth):
@@ -26,13 +27,13 @@ def best_error(backbones, truth):
 
 @pytest.mark.parametrize("first, last", [(3, 16), (26, 37), (38, 47), (0, 5), (46, 51)])
 def test_growth_finds_the_chain_again(right, first, last):
-    grown = moves.grown_backbones(right, first, last, clearing(right, first, last), 4, np.random.default_rng(0))
+    grown = moves.grown_backbones(right, first, last, omit_map(right, first, last), 4, np.random.default_rng(0))
     assert best_error(grown, moves.backbone_of(right, first, last)) < 2
 
 
 @pytest.mark.parametrize("first, last", [(2, 18), (27, 35)])
 def test_fitted_fragments_find_the_chain_again(right, first, last):
-    arguments = clearing(right, first, last), fragment_library(), np.random.default_rng(0)
+    arguments = omit_map(right, first, last), fragment_library(), np.random.default_rng(0)
     fitted = moves.fragment_backbones(right, first, last, *arguments)
     assert len(fitted) == moves.FRAGMENTS_FITTED
     assert best_error(fitted[:4], moves.backbone_of(right, first + 1, last - 1)) < 1.2
@@ -41,10 +42,10 @@ def test_fitted_fragments_find_the_chain_again(right, first, last):
 def test_a_fragment_s_gradient_agrees_with_finite_differences(right):
     first, last, library = 20, 28, fragment_library()
     backbone, classes = moves.backbone_of(right, first, last), moves.ramachandran_classes(right, first, last)
-    window = fragment_fit.new_window(clearing(right, first, last), right.kind[first : last + 1], classes, backbone)
+    window = fragment_fit.new_window(omit_map(right, first, last), right.restype[first : last + 1], classes, backbone)
     piece, row = fragment_fit.new_piece(9), np.argmax(library.run >= 9)
     piece.torsions[:], piece.angles[:] = library.torsions[row : row + 9], library.angles[row : row + 9]
-    piece.seed[:], piece.rotamer[:] = backbone[4, :3], window.shapes.first[window.kinds]
+    piece.seed[:], piece.rotamer[:] = backbone[4, :3], window.shapes.first[window.restypes]
     energy = numba.njit(lambda *arguments: fragment_fit.fragment_energy(*arguments))
     point, gradient, *_ = new_descent(len(piece.scale))
     point[:] = np.random.default_rng(0).normal(0, 1, len(point))
@@ -66,7 +67,7 @@ def test_a_slip_is_doubted_and_named(protein, density, right):
 
 def test_compiling_ahead_uses_the_signatures_that_a_search_does(right):
     """Otherwise a first run would compile these kernels twice."""
-    moves.grown_backbones(right, 5, 13, clearing(right, 5, 13), 1, np.random.default_rng(0))
-    moves.fragment_backbones(right, 5, 13, clearing(right, 5, 13), fragment_library(), np.random.default_rng(0))
+    moves.grown_backbones(right, 5, 13, omit_map(right, 5, 13), 1, np.random.default_rng(0))
+    moves.fragment_backbones(right, 5, 13, omit_map(right, 5, 13), fragment_library(), np.random.default_rng(0))
     warm_up.compile_search()
     assert len(beam.grow_beam.signatures) == len(fragment_fit._fit_each.signatures) == 1

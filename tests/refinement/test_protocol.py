@@ -6,17 +6,18 @@ import pytest
 
 import cryomend
 from conformations import alpha_errors, conformation_of, refined, slipped, with_loop_pushed_out
+from cryomend.building.trajectory import Trajectory
+from cryomend.engine import tiles
+from cryomend.engine.molecule import prepare
+from cryomend.engine.relax import relax
+from cryomend.engine.settings import Settings
+from cryomend.engine.weights import POLISH
 from cryomend.library.fragments import fragment_library
-from cryomend.library.geometry import dihedrals
 from cryomend.maps.simulate import simulate_map
 from cryomend.model.chains import joined_to_next
+from cryomend.model.geometry import dihedrals
 from cryomend.model.model import concatenate, rename_chains
-from cryomend.refinement import tasks, tiles
-from cryomend.refinement.molecule import prepare
-from cryomend.refinement.polish import relax
-from cryomend.refinement.rebuild import Trajectory
-from cryomend.refinement.settings import Settings
-from cryomend.refinement.weights import POLISH
+from cryomend.refinement import tasks
 
 
 def omegas(model):

@@ -7,11 +7,11 @@ import pytest
 
 import cryomend
 from conformations import alpha_errors, conformation_of, slipped, with_trace
+from cryomend.building.repairs import Repairer
+from cryomend.engine.settings import Settings
+from cryomend.engine.weights import POLISH
 from cryomend.library.amino_acids import LETTERS, NAMES
 from cryomend.maps.simulate import simulate_map
-from cryomend.refinement.settings import Settings
-from cryomend.refinement.weights import POLISH
-from cryomend.refinement.workbench import Workbench
 
 SEQUENCE = "AEKLSAYQLAEFAELKYASLKEA"
 
@@ -59,6 +59,6 @@ def test_an_ideal_helix_takes_a_sequence(protein, fibre, before, after):
 
 
 def test_a_slip_inside_a_chain_is_undone_from_a_selection_that_only_overlaps_it(protein, density):
-    best = Workbench(slipped(protein, 6, 16, 1), density, 3.5, Settings()).registers(11, 19)[0]
+    best = Repairer(slipped(protein, 6, 16, 1), density, 3.5, Settings()).registers(11, 19)[0]
     assert best.label.endswith("shifted by −1") and best.gain > 0
     assert np.mean(alpha_errors(best.model, protein) < 1) > 0.9

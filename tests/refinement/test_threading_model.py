@@ -3,13 +3,13 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from cryomend.editing.thread import thread_sequence
 from cryomend.errors import InputError
-from cryomend.library.amino_acids import ATOM_NAMES, kinds_of
+from cryomend.library.amino_acids import ATOM_NAMES, restypes_of
 from cryomend.library.demo import demo_files
-from cryomend.model.alignment import letters_of
 from cryomend.model.chains import is_amino_acid, joined_to_next
-from cryomend.model.io import read_model
-from cryomend.refinement.threading_model import thread_sequence
+from cryomend.model.formats.io import read_model
+from cryomend.sequence.alignment import letters_of
 
 DIMER = read_model(demo_files().reference)
 ALPHA = DIMER.keep_residues(DIMER.chain == "A")
@@ -38,7 +38,9 @@ def test_a_homolog_gets_the_targets_residues_in_the_known_register(letters, land
     assert protein.residue_count > 120
     assert letters_of(protein.residue_name) == "".join(letters[number - 1] for number in protein.number)
     assert letters_of(np.array(threaded.header.sequences["A"])) == letters
-    assert protein.atom_name.tolist() == [name for kind in kinds_of(protein.residue_name) for name in ATOM_NAMES[kind]]
+    assert protein.atom_name.tolist() == [
+        name for restype in restypes_of(protein.residue_name) for name in ATOM_NAMES[restype]
+    ]
     steps, ca = np.diff(protein.number), protein.xyz[protein.atom_name == "CA"]
     assert np.array_equal(joined_to_next(protein)[:-1], steps == 1)
     assert (np.linalg.norm(np.diff(ca, axis=0), axis=1) < 3.2 * steps)[steps > 1].all()

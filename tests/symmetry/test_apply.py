@@ -8,7 +8,7 @@ from assemblies import CENTRE, assembly_map, bent, packed_unit
 from chemistry import component, residue
 from cryomend.errors import InputError
 from cryomend.maps.mrc import read_map
-from cryomend.model.io import read_model, write_model
+from cryomend.model.formats.io import read_model, write_model
 from cryomend.model.model import concatenate, rename_chains
 from cryomend.model.poses import moved
 from cryomend.symmetry.apply import with_symmetry

@@ -11,7 +11,7 @@ from scipy.spatial import KDTree
 from chemistry import between_residues, component, deviations, magnesium_site, prepared, residue, rms
 from cryomend.library.amino_acids import NAMES
 from cryomend.model.chains import joined_to_next
-from cryomend.model.io import read_model
+from cryomend.model.formats.io import read_model
 from cryomend.model.model import AtomAddress, Header, Link, concatenate
 from cryomend.topology.build import build_topology
 from cryomend.topology.topology import ACCEPTOR, DONOR, METAL

@@ -10,10 +10,10 @@ from scipy.spatial.transform import Rotation
 
 from chemistry import component, deviations, prepared, residue, rms
 from cryomend.errors import InputError
-from cryomend.library.amino_acids import kinds_of
+from cryomend.library.amino_acids import restypes_of
 from cryomend.library.side_chains import build_side_chains
 from cryomend.model.chains import joined_to_next
-from cryomend.model.io import read_model
+from cryomend.model.formats.io import read_model
 from cryomend.model.model import ATOM_FIELDS, concatenate
 from cryomend.topology.working import WorkingModel
 
@@ -28,7 +28,7 @@ def with_side_chain(model, index, chi):
     """The positions of `model` with one residue's χ set."""
     start, end = model.residue_start[index : index + 2]
     xyz = model.xyz.copy()
-    built = build_side_chains(kinds_of(model.residue_name[[index]]), xyz[None, start : start + 4], np.array([chi]))
+    built = build_side_chains(restypes_of(model.residue_name[[index]]), xyz[None, start : start + 4], np.array([chi]))
     xyz[start + 5 : end] = built[0, 5 : end - start]
     return xyz
 

@@ -3,13 +3,13 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from cryomend.library.amino_acids import kinds_of
+from cryomend.library.amino_acids import restypes_of
 from cryomend.library.rotamers import likeliest_chi
 from cryomend.library.side_chains import build_side_chains
 from cryomend.model.model import concatenate
 from cryomend.validation.assess import assess_model, reassess_model
-from cryomend.validation.segments import find_segments
-from cryomend.validation.torsions import atoms_in_slots, measure_torsions
+from cryomend.validation.scores.torsions import atoms_in_slots, measure_torsions
+from cryomend.validation.triage.segments import find_segments
 
 SLIPPED = np.arange(4, 19)
 
@@ -17,7 +17,7 @@ SLIPPED = np.arange(4, 19)
 @pytest.fixture(scope="module")
 def slipped(protein):
     """A stretch in which each residue sits on the next one's backbone."""
-    kinds, torsions = kinds_of(protein.residue_name), measure_torsions(protein)
+    kinds, torsions = restypes_of(protein.residue_name), measure_torsions(protein)
     slots = atoms_in_slots(protein, kinds)
     chi = likeliest_chi(kinds[SLIPPED], torsions.phi[SLIPPED + 1], torsions.psi[SLIPPED + 1])
     slots[SLIPPED] = build_side_chains(kinds[SLIPPED], slots[SLIPPED + 1, :4] + 0.1, chi)

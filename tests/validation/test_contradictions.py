@@ -5,8 +5,8 @@ import pytest
 
 import cryomend
 from cryomend.maps.simulate import simulate_map
-from cryomend.model.alignment import letters_of
 from cryomend.placement.map_scale import magnification
+from cryomend.sequence.alignment import letters_of
 
 
 @pytest.fixture(scope="module")

@@ -7,10 +7,10 @@ from biotite.structure.io.pdb import PDBFile
 from scipy.spatial.transform import Rotation
 
 from cryomend.library.demo import demo_files
-from cryomend.model.io import read_model, write_model
+from cryomend.model.formats.io import read_model, write_model
 from cryomend.model.model import concatenate
-from cryomend.validation.geometry import measure_geometry
-from cryomend.validation.torsions import measure_torsions
+from cryomend.validation.scores.geometry import measure_geometry
+from cryomend.validation.scores.torsions import measure_torsions
 
 
 def shaken(model, size):

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cryomend.maps.fourier import FourierBox
-from cryomend.validation.phase_error import expected_phase_error, phase_error_by_shell
+from cryomend.validation.scores.phase_error import expected_phase_error, phase_error_by_shell
 
 
 @given(st.floats(-np.pi, np.pi), st.floats(0.01, 6.0))

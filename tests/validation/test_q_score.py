@@ -6,7 +6,7 @@ from scipy.ndimage import map_coordinates
 from scipy.spatial import KDTree
 
 from cryomend.maps.density_map import DensityMap
-from cryomend.validation.q_score import q_scores
+from cryomend.validation.scores.q_score import q_scores
 
 
 def dense_q_score(atom, xyz, density):

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from cryomend.validation.assess import assess_model
-from cryomend.validation.export import csv_paths
+from cryomend.validation.report.export import csv_paths
 from cryomend.validation.result import Segment
 
 MARKUP, FORMULA = '<img src=x onerror="a()">', "=1+1"

@@ -52,7 +52,7 @@ class State:
 
 
 @dataclass(frozen=True, eq=False)
-class Result:
+class HistoryEntry:
     """A model in the history."""
 
     label: str
@@ -83,7 +83,7 @@ class Document(QObject):
     def _clear(self) -> None:
         self.state, self.look, self.options = State(), Look(), Options()
         self.path: Path | None = None
-        self.results: tuple[Result, ...] = ()
+        self.results: tuple[HistoryEntry, ...] = ()
         self.selection = np.zeros(0, bool)
         self.scores: Scores | None = None
         self.operators: np.ndarray | None = None
@@ -221,10 +221,10 @@ class Document(QObject):
             setattr(self, name, value)
         self.changed.emit()
 
-    def remember(self, result: Result) -> None:
+    def remember(self, result: HistoryEntry) -> None:
         self.show(results=(*self.results, result))
 
-    def use(self, result: Result) -> None:
+    def use(self, result: HistoryEntry) -> None:
         self.edit(result.label, model=result.model, saw_test_map=result.saw_test_map, moved=result.moved)
 
     def select(self, mask: np.ndarray) -> None:

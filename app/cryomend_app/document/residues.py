@@ -6,9 +6,9 @@ from functools import lru_cache
 
 import numpy as np
 
+from cryomend.model.along_chain import runs_of
 from cryomend.model.model import Model
 from cryomend.model.movement import FAR, MovedStretch, residue_places
-from cryomend.refinement.runs import runs_of
 
 
 def same_residues(first: Model, second: Model) -> bool:

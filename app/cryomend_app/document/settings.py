@@ -7,8 +7,8 @@ from typing import Annotated, Literal
 
 from msgspec import Meta
 
+from cryomend.engine.settings import Effort
 from cryomend.errors import InputError
-from cryomend.refinement.settings import Effort
 
 Colouring = Literal["correlation", "error", "qscore", "b", "movement", "chain"]
 Surface = Literal["glass", "mesh", "solid"]

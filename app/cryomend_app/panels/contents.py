@@ -8,9 +8,9 @@ from PyQt6.QtCore import QLocale, Qt
 from PyQt6.QtGui import QColor, QDoubleValidator, QIcon, QPixmap
 from PyQt6.QtWidgets import QCheckBox, QComboBox, QLineEdit, QSizePolicy, QToolButton, QWidget
 
+from cryomend_app.controllers.maps import Maps
 from cryomend_app.document.document import Document
 from cryomend_app.document.open_map import ROLE_NAMES, OpenMap
-from cryomend_app.maps import Maps
 from cryomend_app.panels.histogram import Histogram
 from cryomend_app.panels.widgets import (
     ElidedLabel,

@@ -8,8 +8,8 @@ import numpy as np
 from PyQt6.QtGui import QShowEvent
 from PyQt6.QtWidgets import QWidget
 
+from cryomend_app.controllers.navigation import Navigation
 from cryomend_app.document.document import Document
-from cryomend_app.navigation import Navigation
 from cryomend_app.panels.widgets import row
 from cryomend_app.scene.colours import Scale, track
 from cryomend_app.theme import Theme

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 from PyQt6.QtGui import QShowEvent
 from PyQt6.QtWidgets import QApplication, QLineEdit, QTreeWidgetItem, QWidget
 
+from cryomend_app.controllers.job_queue import UNSAVED_MODEL, JobQueue, QueuedJob
 from cryomend_app.panels.widgets import button, column, row, table, tip
 from cryomend_app.theme import Theme
-from cryomend_app.work.job_queue import UNSAVED_MODEL, Job, JobQueue
 
 if TYPE_CHECKING:
     from cryomend_app.panels.plot import Plot
@@ -56,7 +56,7 @@ class JobsPanel(QWidget):
                 item.setText(place, text)
         self._show_chosen()
 
-    def _chosen(self) -> Job | None:
+    def _chosen(self) -> QueuedJob | None:
         index = self.list.currentIndex().row()
         return self._jobs.jobs[index] if 0 <= index < len(self._jobs.jobs) else None
 
@@ -79,7 +79,7 @@ class JobsPanel(QWidget):
             clipboard.setText(self.command.text())
 
 
-def time_left(job: Job) -> str:
+def time_left(job: QueuedJob) -> str:
     return f"about {duration(seconds)} left" if (seconds := job.seconds_left) else ""
 
 

@@ -9,7 +9,7 @@ from PyQt6.QtCore import QEvent, QObject, Qt
 from PyQt6.QtWidgets import QApplication, QFrame, QWidget
 
 from cryomend_app.background import single_shot
-from cryomend_app.notices import Notice
+from cryomend_app.controllers.notices import Notice
 from cryomend_app.panels.widgets import button, column, icon_button, label, row
 
 MOST_SHOWN = 3

@@ -8,14 +8,14 @@ from PyQt6.QtCore import Qt
 from PyQt6.QtWidgets import QCheckBox, QComboBox, QFormLayout, QLineEdit, QMenu, QProgressBar, QPushButton, QWidget
 
 from cryomend.errors import InputError
-from cryomend_app.commands import Commands
+from cryomend_app.controllers.job_queue import JobQueue
+from cryomend_app.controllers.notices import Notices
 from cryomend_app.document.document import Document
 from cryomend_app.document.settings import FILE_OPTIONS, Options, parse_resolution
-from cryomend_app.notices import Notices
+from cryomend_app.panels.commands import Commands
 from cryomend_app.panels.jobs import time_left
 from cryomend_app.panels.widgets import ElidedLabel, action_button, choose, chooser, column, holding, label, row, tip
-from cryomend_app.work.catalogue import JOBS
-from cryomend_app.work.job_queue import JobQueue
+from cryomend_app.worker.catalogue import JOBS
 
 EFFORTS = {"quick": "Quick", "standard": "Standard", "thorough": "Thorough"}
 SYMMETRIES = ("None", "auto", "model", "C2", "C3", "C4", "C6", "D2", "D7", "T", "O", "I")

@@ -6,9 +6,9 @@ from PyQt6.QtCore import Qt
 from PyQt6.QtGui import QFont
 from PyQt6.QtWidgets import QTreeWidgetItem, QWidget
 
-from cryomend_app.document.document import Document, Result
+from cryomend_app.document.document import Document, HistoryEntry
 from cryomend_app.document.residues import movement
-from cryomend_app.exports import Exports
+from cryomend_app.files.exports import Exports
 from cryomend_app.panels.widgets import button, column, label, row, table, tip
 
 FIGURES = {"cc_mask": "CC", "fsc_average": "FSC", "fsc_average_free": "Free"}
@@ -33,7 +33,7 @@ class ResultsPanel(QWidget):
     def _row(self) -> int:
         return self.list.currentIndex().row()
 
-    def _chosen(self) -> Result | None:
+    def _chosen(self) -> HistoryEntry | None:
         results = self._document.results
         return results[self._row] if 0 <= self._row < len(results) else None
 

@@ -18,15 +18,15 @@ from PyQt6.QtWidgets import (
 )
 
 from cryomend.model.selection import describe_selection
-from cryomend_app.commands import Commands
+from cryomend_app.controllers.navigation import Navigation
+from cryomend_app.controllers.repairs import REPAIRS, Repairs
+from cryomend_app.controllers.scoring import Scoring
 from cryomend_app.document.document import Document
-from cryomend_app.navigation import Navigation
+from cryomend_app.panels.commands import Commands
 from cryomend_app.panels.offers import OffersPanel
 from cryomend_app.panels.quality import QualityPanel
 from cryomend_app.panels.widgets import ElidedLabel, action_button, column, holding, label, row, tip
 from cryomend_app.scene.colours import Scale
-from cryomend_app.work.repairs import REPAIRS, Repairs
-from cryomend_app.work.scoring import Scoring
 
 SUGGESTIONS = {
     "rebuild": "Rebuild it", "register": "Try the other registers", "relax": "Relax it",

@@ -53,7 +53,7 @@ def _data() -> Finding:
     from cryomend.library.demo import demo_files
     from cryomend.library.tables import resource_path
     from cryomend.maps.mrc import read_map
-    from cryomend.model.io import read_model
+    from cryomend.model.formats.io import read_model
 
     for path in map(resource_path, TABLES):
         try:

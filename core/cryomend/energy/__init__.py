@@ -1,1 +1,1 @@
-"""The energy that refinement lowers: one term a file, each a value and a gradient."""
+"""The energy that refinement lowers, and the fit of B factors."""

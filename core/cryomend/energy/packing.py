@@ -6,17 +6,24 @@ from typing import NamedTuple
 import numpy as np
 
 from cryomend.compiled import kernel, routine
-from cryomend.energy.minimise import Fields, Weights, place_mates
-from cryomend.energy.neighbours import Pairs, add_nearby, enclose_residues, heavy_contact, mark_bonded, select_nearby
+from cryomend.energy.minimiser.minimise import Fields, Weights, place_mates
+from cryomend.energy.minimiser.neighbours import (
+    Pairs,
+    add_nearby,
+    enclose_residues,
+    heavy_contact,
+    mark_bonded,
+    select_nearby,
+)
 from cryomend.energy.overlap import KERNEL_BINS, read_overlap
 from cryomend.energy.spline import read_slices
-from cryomend.energy.sterics import repulsion
 from cryomend.energy.system import Atoms, System
-from cryomend.energy.tethers import letting_go
+from cryomend.energy.terms.rotamers import RAREST, TorsionLibrary, backbone_bins
+from cryomend.energy.terms.sterics import repulsion
+from cryomend.energy.terms.tethers import letting_go
 from cryomend.energy.vectors import at, squared_distance
-from cryomend.energy.wells import RAREST, TorsionLibrary, backbone_bins
-from cryomend.library.geometry import place_atom
 from cryomend.library.side_chains import SideChainGeometry
+from cryomend.model.geometry import place_atom
 
 _BETA = 4
 # Rotamers scored for a residue, and the best of them whose χ are then adjusted.
@@ -36,12 +43,18 @@ def new_packing_space() -> PackingSpace:
 
 
 @routine
-def build_side_chain(geometry: SideChainGeometry, kind: int, chi: np.ndarray, first_slot: int, xyz: np.ndarray) -> None:
+def build_side_chain(
+    geometry: SideChainGeometry, restype: int, chi: np.ndarray, first_slot: int, xyz: np.ndarray
+) -> None:
     """`xyz` starts at the residue's N."""
-    for slot in range(first_slot, geometry.atom_count[kind]):
-        a, b, c = geometry.parents[kind, slot, 0], geometry.parents[kind, slot, 1], geometry.parents[kind, slot, 2]
-        length, angle, torsion = at(geometry.internal[kind], slot)
-        which = geometry.chi_of_atom[kind, slot]
+    for slot in range(first_slot, geometry.atom_count[restype]):
+        a, b, c = (
+            geometry.parents[restype, slot, 0],
+            geometry.parents[restype, slot, 1],
+            geometry.parents[restype, slot, 2],
+        )
+        length, angle, torsion = at(geometry.internal[restype], slot)
+        which = geometry.chi_of_atom[restype, slot]
         place_atom(xyz, a, b, c, slot, length, angle, torsion + (chi[which] if which >= 0 else 0.0))
 
 
@@ -104,16 +117,16 @@ def pack(
     atoms, residues = system.atoms, system.residues
     start, spheres, chi, energies = atoms.residue_start, pairs.spheres, space.chi, space.energies
     for residue in order:
-        if residues.kind[residue] >= 0 and absent[residue]:
-            build_side_chain(geometry, residues.kind[residue], chi[0], _BETA, xyz[start[residue] :])
+        if residues.restype[residue] >= 0 and absent[residue]:
+            build_side_chain(geometry, residues.restype[residue], chi[0], _BETA, xyz[start[residue] :])
     place_mates(system.mates, xyz)
     enclose_residues(start, xyz, spheres)
     for residue in order:
-        kind, own = residues.kind[residue], xyz[start[residue] :]
+        restype, own = residues.restype[residue], xyz[start[residue] :]
         absent[residue] = False
-        if kind < 0 or library.chi_count[kind] == 0:
+        if restype < 0 or library.chi_count[restype] == 0:
             continue
-        first, end = start[residue] + _BETA + 1, start[residue] + geometry.atom_count[kind]
+        first, end = start[residue] + _BETA + 1, start[residue] + geometry.atom_count[restype]
         centre, reach, count = at(own, _BETA), fields.score.reach + min(0.8 + 0.9 * (end - first), 5.5), 0
         for other in range(len(spheres)):
             if absent[other] or squared_distance(centre, at(spheres, other)) < (reach + spheres[other, 3] + 3) ** 2:
@@ -121,16 +134,16 @@ def pack(
                 last = start[other + 1] if whole else min(start[other + 1], start[other] + _BETA + 1)
                 count = add_nearby(pairs.nearby, count, start[other], last, centre, reach, xyz)
         i, j = backbone_bins(residues.backbone, residue, xyz)
-        likeliest, tried = library.first[kind], 0
-        while tried < min(_TRIED, library.first[kind + 1] - likeliest):
+        likeliest, tried = library.first[restype], 0
+        while tried < min(_TRIED, library.first[restype + 1] - likeliest):
             prior = library.energy[i, j, likeliest + tried] - library.energy[i, j, likeliest]
             if prior > RAREST:
                 break
             for k in range(4):
                 chi[0, k] = library.chi[i, j, likeliest + tried, k]
-            build_side_chain(geometry, kind, chi[0], _BETA + 1, own)
+            build_side_chain(geometry, restype, chi[0], _BETA + 1, own)
             fit = _side_chain_energy(atoms, fields, weights, first, end, count, xyz, pairs)
-            energies[tried] = fit + weights.wells * prior
+            energies[tried] = fit + weights.rotamers * prior
             tried += 1
         lowest = math.inf
         for _ in range(min(rank + (_ADJUSTED if rank == 0 else 1), tried)):
@@ -140,24 +153,24 @@ def pack(
             energy, energies[best], column = energies[best], math.inf, likeliest + best
             if rank == 0 and energy > lowest + 4:
                 break
-            prior = weights.wells * (library.energy[i, j, column] - library.energy[i, j, likeliest])
+            prior = weights.rotamers * (library.energy[i, j, column] - library.energy[i, j, likeliest])
             for k in range(4):
                 chi[0, k] = library.chi[i, j, column, k]
-            # A rotamer is a well, not a point: try one σ to either side in the first two χ.
-            for k in range(min(library.chi_count[kind], 2) if end - first > 2 else 0):
+            # A rotamer has a spread: try one σ to either side in the first two χ.
+            for k in range(min(library.chi_count[restype], 2) if end - first > 2 else 0):
                 middle = chosen = chi[0, k]
                 for side in (-1.2, 1.2):
                     chi[0, k] = middle + side / math.sqrt(library.stiffness[i, j, column, k])
-                    build_side_chain(geometry, kind, chi[0], _BETA + 1, own)
+                    build_side_chain(geometry, restype, chi[0], _BETA + 1, own)
                     fit = _side_chain_energy(atoms, fields, weights, first, end, count, xyz, pairs)
-                    if fit + prior + 0.72 * weights.wells < energy:
-                        energy, chosen = fit + prior + 0.72 * weights.wells, chi[0, k]
-                        prior += 0.72 * weights.wells
+                    if fit + prior + 0.72 * weights.rotamers < energy:
+                        energy, chosen = fit + prior + 0.72 * weights.rotamers, chi[0, k]
+                        prior += 0.72 * weights.rotamers
                         break
                 chi[0, k] = chosen
             if energy < lowest or rank:
                 lowest = energy
                 for k in range(4):
                     chi[1, k] = chi[0, k]
-        build_side_chain(geometry, kind, chi[1], _BETA + 1, own)
+        build_side_chain(geometry, restype, chi[1], _BETA + 1, own)
     place_mates(system.mates, xyz)

@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from cryomend.energy.covalent import angle_table, length_table, torsion_table
-from cryomend.energy.sterics import POLAR_HYDROGEN
-from cryomend.energy.wells import CIS_ENERGY, CIS_PROLINE_ENERGY, WELLS
-from cryomend.library.amino_acids import PROLINE, kinds_of
+from cryomend.energy.terms.covalent import angle_table, length_table, torsion_table
+from cryomend.energy.terms.rotamers import CIS_ENERGY, CIS_PROLINE_ENERGY, TORSIONS_OF_A_RESIDUE
+from cryomend.energy.terms.sterics import POLAR_HYDROGEN
+from cryomend.library.amino_acids import PROLINE, restypes_of
 from cryomend.library.ramachandran import energy_class
 from cryomend.library.side_chains import side_chain_geometry
 from cryomend.model.model import Model
@@ -45,13 +45,13 @@ class Restraints(NamedTuple):
 
 
 class Residues(NamedTuple):
-    kind: np.ndarray
+    restype: np.ndarray
     joined: np.ndarray
     backbone: np.ndarray
     """(residues, 5): the previous C, N, CA, C and the next N, or -1."""
     ramachandran: np.ndarray
     """The table of each residue after a trans bond, or -1 where it has no φ and ψ."""
-    well_atoms: np.ndarray
+    rotamer_atoms: np.ndarray
     cis_energy: np.ndarray
     """Of the bond after each residue. Infinite where it must be trans."""
 
@@ -91,21 +91,23 @@ def build_system(model: Model, topology: Topology, joined: np.ndarray, was_cis: 
 
 def _residues(model: Model, joined: np.ndarray, was_cis: np.ndarray) -> Residues:
     n, ca, c = (model.atoms_named(name) for name in ("N", "CA", "C"))
-    kind = np.where((n == model.residue_start[:-1]) & (ca == n + 1), kinds_of(model.residue_name), -1)
+    restype = np.where((n == model.residue_start[:-1]) & (ca == n + 1), restypes_of(model.residue_name), -1)
     whole = (n >= 0) & (ca >= 0) & (c >= 0)
     joined = joined & whole & np.roll(whole, -1)
     before, after = np.where(np.roll(joined, 1), np.roll(c, 1), -1), np.where(joined, np.roll(n, -1), -1)
-    before_proline = joined & (np.roll(kind, -1) == PROLINE)
-    table = energy_class(np.maximum(kind, 0), before_proline, np.zeros_like(joined))
-    well_atoms = np.zeros((model.residue_count, WELLS, 4), np.uint32)
-    well_atoms[:, :4] = np.maximum(side_chain_geometry().chi_atoms[kind], 0) + model.residue_start[:-1, None, None]
-    well_atoms[joined, 4] = np.column_stack([ca, c, after, np.roll(ca, -1)])[joined]
+    before_proline = joined & (np.roll(restype, -1) == PROLINE)
+    table = energy_class(np.maximum(restype, 0), before_proline, np.zeros_like(joined))
+    rotamer_atoms = np.zeros((model.residue_count, TORSIONS_OF_A_RESIDUE, 4), np.uint32)
+    rotamer_atoms[:, :4] = (
+        np.maximum(side_chain_geometry().chi_atoms[restype], 0) + model.residue_start[:-1, None, None]
+    )
+    rotamer_atoms[joined, 4] = np.column_stack([ca, c, after, np.roll(ca, -1)])[joined]
     return Residues(
-        kind,
+        restype,
         joined,
         np.column_stack([before, n, ca, c, after]).astype(np.int64),
         np.where((before >= 0) & (after >= 0), table, -1),
-        well_atoms.reshape(-1, 4),
+        rotamer_atoms.reshape(-1, 4),
         np.where(before_proline, CIS_PROLINE_ENERGY, np.where(was_cis, CIS_ENERGY, np.inf)),
     )
 
@@ -118,7 +120,7 @@ def _atoms(model: Model, topology: Topology, residues: Residues) -> Atoms:
     polarity = np.append(topology.polarity, np.where(topology.polarity[parent] & DONOR, POLAR_HYDROGEN, 0))
     role, carbonyl = np.zeros(count, np.uint8), np.zeros(count, np.uint32)
     before, n, _, c, _ = residues.backbone.T
-    donors, acceptors = (before >= 0) & (residues.kind >= 0) & (residues.kind != PROLINE), residues.kind >= 0
+    donors, acceptors = (before >= 0) & (residues.restype >= 0) & (residues.restype != PROLINE), residues.restype >= 0
     role[n[donors]], carbonyl[n[donors]] = BACKBONE_DONOR, before[donors]
     role[c[acceptors] + 1], carbonyl[c[acceptors] + 1] = BACKBONE_ACCEPTOR, c[acceptors]
     separation = _bond_separations(topology.bonds, count)

@@ -18,7 +18,7 @@ from cryomend.files import PathLike
 from cryomend.progress import Progress
 
 Task = TypeVar("Task")
-Result = TypeVar("Result")
+Answer = TypeVar("Answer")
 
 _POLL_SECONDS = 0.05
 
@@ -50,17 +50,17 @@ class Executor:
 
     def map(
         self,
-        function: Callable[[Task, threading.Event], Result],
+        function: Callable[[Task, threading.Event], Answer],
         tasks: Sequence[Task],
         progress: Progress | None = None,
         stage: str = "Refining",
-    ) -> list[Result]:
+    ) -> list[Answer]:
         """`function(task, stop)` for each task, in order. It should return or raise soon after `stop` is set."""
         progress = progress or Progress()
         progress.report(stage, 0)
         checkpoints = self._checkpoints
         keys = checkpoints.keys(function, tasks) if checkpoints else []
-        results: dict[int, Result] = checkpoints.load(keys) if checkpoints else {}
+        results: dict[int, Answer] = checkpoints.load(keys) if checkpoints else {}
         self.resumed += len(results)
         waiting = [index for index in range(len(tasks)) if index not in results]
         finished: queue.SimpleQueue = queue.SimpleQueue()

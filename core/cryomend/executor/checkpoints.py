@@ -14,7 +14,7 @@ import numpy as np
 
 from cryomend import __version__
 from cryomend.errors import InputError
-from cryomend.executor.plain_data import pack, unpack
+from cryomend.executor.plain_data import decode, encode
 from cryomend.files import atomic_path, make_folder
 
 _FORMAT = 1
@@ -27,7 +27,7 @@ class Checkpoints:
 
     def keys(self, function: Callable, tasks: Sequence) -> list[str]:
         """Another version may compute another result, so the version is part of each key."""
-        packed = [pack(task) for task in tasks]
+        packed = [encode(task) for task in tasks]
         shared = {id(array): array for _, arrays in packed for array in arrays}
         digests = {identity: _digest(array) for identity, array in shared.items()}
         context = [_FORMAT, __version__, function.__module__, function.__qualname__]
@@ -42,11 +42,11 @@ class Checkpoints:
         for index, key in enumerate(keys):
             with contextlib.suppress(*_UNREADABLE), self._path(key).open("rb") as file, np.load(file) as stored:
                 arrays = [stored[f"arr_{number}"] for number in range(len(stored) - 1)]
-                found[index] = unpack(json.loads(stored["outline"].tobytes()), arrays)
+                found[index] = decode(json.loads(stored["outline"].tobytes()), arrays)
         return found
 
     def save(self, key: str, result: Any) -> None:
-        outline, arrays = pack(result)
+        outline, arrays = encode(result)
         with contextlib.suppress(InputError):  # a full disk should cost the checkpoint, not the job
             make_folder(self.folder)
             with atomic_path(self._path(key)) as path, path.open("wb") as file:

@@ -19,7 +19,7 @@ import numpy as np
 
 from cryomend import __version__
 from cryomend.errors import CryomendError, InputError
-from cryomend.executor.plain_data import pack, unpack
+from cryomend.executor.plain_data import decode, encode
 
 _CONNECT_SECONDS, _RECOUNT_SECONDS = 10, 2.0
 # In bytes.
@@ -49,7 +49,7 @@ class Cluster:
     @contextlib.contextmanager
     def running(self, function: Callable, tasks: list) -> Iterator[list[distributed.Future]]:
         """The scheduler keeps each task's data, so that it can hand a lost worker's task to another."""
-        packed = [pack(task) for task in tasks]
+        packed = [encode(task) for task in tasks]
         uses = Counter(id(array) for _, arrays in packed for array in arrays if array.nbytes > _WORTH_SHARING)
         shared: dict[int, distributed.Future] = {}
         futures: dict[str, distributed.Future] = {}
@@ -74,7 +74,7 @@ class Cluster:
 
     def result(self, future: distributed.Future) -> Any:
         with self._plain_errors():
-            return unpack(*future.result())
+            return decode(*future.result())
 
     def close(self) -> None:
         self._client.close()
@@ -95,7 +95,7 @@ def _run(version: str, key: str, function: Callable, outline: str, *arrays: np.n
     if version != __version__:
         raise CryomendError(f"A worker has cryomend {__version__}, not {version}. Install one version everywhere.")
     stop = _stops[key] = threading.Event()
-    return pack(function(unpack(json.loads(outline), arrays), stop))
+    return encode(function(decode(json.loads(outline), arrays), stop))
 
 
 def _stop(keys: list[str]) -> None:

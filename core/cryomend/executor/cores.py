@@ -8,7 +8,7 @@ from contextvars import ContextVar
 from typing import TypeVar
 
 Item = TypeVar("Item")
-Result = TypeVar("Result")
+Answer = TypeVar("Answer")
 
 _allowed = ContextVar("cores", default=1)
 
@@ -32,7 +32,7 @@ def allowed_cores() -> int:
     return _allowed.get()
 
 
-def spread(function: Callable[[Item], Result], items: Iterable[Item]) -> Generator[Result, None, None]:
+def spread(function: Callable[[Item], Answer], items: Iterable[Item]) -> Generator[Answer, None, None]:
     """`map` on the allowed cores. Items that have not begun are dropped if the caller stops early."""
     with ThreadPoolExecutor(allowed_cores()) as pool:
         yield from pool.map(function, items)

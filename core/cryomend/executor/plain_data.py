@@ -12,7 +12,7 @@ import numpy as np
 _SEQUENCES = {"tuple": tuple, "list": list, "frozenset": frozenset, "set": set}
 
 
-def pack(value: Any) -> tuple[Any, list[np.ndarray]]:
+def encode(value: Any) -> tuple[Any, list[np.ndarray]]:
     """For any nesting of arrays, numbers, text, None, built-in containers, and cryomend's records."""
     arrays: list[np.ndarray] = []
 
@@ -35,7 +35,7 @@ def pack(value: Any) -> tuple[Any, list[np.ndarray]]:
     return outline(value), arrays
 
 
-def unpack(outline: Any, arrays: Sequence[np.ndarray]) -> Any:
+def decode(outline: Any, arrays: Sequence[np.ndarray]) -> Any:
     if not isinstance(outline, dict):
         return outline
     ((kind, content),) = outline.items()
@@ -44,11 +44,11 @@ def unpack(outline: Any, arrays: Sequence[np.ndarray]) -> Any:
     if kind == "array":
         return np.require(arrays[content], requirements=["W", "A"])  # numba compiles afresh for read-only arrays
     if kind == "dict":
-        return {unpack(key, arrays): unpack(each, arrays) for key, each in content}
+        return {decode(key, arrays): decode(each, arrays) for key, each in content}
     if kind == "record":
         name, fields = content
-        return _record_type(name)(**{field: unpack(each, arrays) for field, each in fields.items()})
-    return _SEQUENCES[kind](unpack(each, arrays) for each in content)
+        return _record_type(name)(**{field: decode(each, arrays) for field, each in fields.items()})
+    return _SEQUENCES[kind](decode(each, arrays) for each in content)
 
 
 def _field_names(kind: Any) -> Sequence[str] | None:

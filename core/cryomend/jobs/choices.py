@@ -9,11 +9,11 @@ from typing import cast, get_args
 
 import numpy as np
 
+from cryomend.engine.settings import Effort, Settings
 from cryomend.errors import InputError
 from cryomend.files import PathLike, read_text
 from cryomend.model.model import Model
 from cryomend.model.selection import select_residues
-from cryomend.refinement.settings import Effort, Settings
 
 Selection = str | np.ndarray
 """Text such as "A:12-40,B", or a mask of the input model's residues."""

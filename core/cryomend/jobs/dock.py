@@ -7,6 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from cryomend.engine.settings import Settings
 from cryomend.errors import PlacementError
 from cryomend.executor.cores import using_cores
 from cryomend.files import PathLike
@@ -20,7 +21,6 @@ from cryomend.model.model import concatenate, rename_chains, unused_chain_names
 from cryomend.model.poses import moved
 from cryomend.placement.docking import dock_model
 from cryomend.progress import Progress
-from cryomend.refinement.settings import Settings
 
 MAX_COPIES = 1000  # more is a slip of the hand
 

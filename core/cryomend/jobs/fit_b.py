@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from cryomend.energy.b_factors import fit_b_factors
 from cryomend.files import PathLike
 from cryomend.jobs.choices import Selection, make_settings
 from cryomend.jobs.inputs import MapSource, ModelSource, load_inputs
@@ -11,7 +12,6 @@ from cryomend.jobs.job import Job
 from cryomend.jobs.outputs import Outputs
 from cryomend.jobs.result import Result
 from cryomend.progress import Progress
-from cryomend.refinement.b_factors import fit_b_factors
 
 
 def fit_b(

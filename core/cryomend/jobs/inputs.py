@@ -18,7 +18,7 @@ from cryomend.maps.density_map import DensityMap
 from cryomend.maps.half_maps import half_map_fsc
 from cryomend.maps.mrc import is_map, read_map
 from cryomend.maps.resample import on_grid
-from cryomend.model.io import is_model, read_model
+from cryomend.model.formats.io import is_model, read_model
 from cryomend.model.model import Model
 
 ModelSource = Model | PathLike

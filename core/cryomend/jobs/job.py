@@ -9,20 +9,20 @@ from dataclasses import replace
 import numpy as np
 import scipy
 
+from cryomend.engine.settings import Settings
 from cryomend.executor import Executor
 from cryomend.files import PathLike
 from cryomend.jobs.diagnosis import check_scale, require_fit, typical_b
 from cryomend.jobs.inputs import Inputs, paths_among
 from cryomend.jobs.outputs import Outputs
-from cryomend.jobs.result import Result, Scores
+from cryomend.jobs.result import FitScores, Result
 from cryomend.maps.fingerprint import having_seen
-from cryomend.model.fasta import parse_fasta, read_fasta
 from cryomend.model.model import Model
 from cryomend.model.movement import MovedStretch
 from cryomend.placement.prediction import plddt_of
 from cryomend.progress import Progress
-from cryomend.refinement.settings import Settings
-from cryomend.validation.verdict import TEST_MAP_USED
+from cryomend.sequence.fasta import parse_fasta, read_fasta
+from cryomend.validation.scores.verdict import TEST_MAP_USED
 
 Sequences = PathLike | Mapping[str, str]
 """A FASTA file, or one-letter sequences by name."""
@@ -40,14 +40,14 @@ class Job:
         self.notes = list(inputs.notes)
         self.source = np.arange(self.model.residue_count)
         """Each residue's index in the input model, or -1 if it was built."""
-        self.before: Scores | None = None
+        self.before: FitScores | None = None
         self._whole = self.model
         self._paths = inputs.paths + paths_among(*settings.restraint_files, *other_inputs)
         outputs.check(self._paths, self.model)
         self.progress.report("Checking the inputs", 0)
 
-    def scores(self) -> Scores:
-        return Scores.of(self.model, self.density, self.resolution, self.settings.operators, self.inputs.test_map)
+    def scores(self) -> FitScores:
+        return FitScores.of(self.model, self.density, self.resolution, self.settings.operators, self.inputs.test_map)
 
     def read_b_column(self) -> None:
         """Take pLDDT out of the B column, and give a start to every B that means nothing."""
@@ -90,7 +90,7 @@ class Job:
         """Give the model the target's residues and numbers."""
         if sequence is None and alignment is None:
             return
-        from cryomend.refinement.threading_model import thread_sequence
+        from cryomend.editing.thread import thread_sequence
 
         aligned = None if alignment is None else read_fasta(alignment, gaps=True)
         threaded, notes = thread_sequence(self.model, read_sequences(sequence), aligned)
@@ -98,7 +98,7 @@ class Job:
         self.notes += notes
 
     def build_missing(self, progress: Progress) -> None:
-        from cryomend.refinement.complete import complete_model
+        from cryomend.building.complete import complete_model
 
         completed, notes = complete_model(self.model, self.density, self.resolution, self.settings, progress)
         source, before = _sources_by_label(completed, self.model), self.model.residue_mean(self.model.xyz)

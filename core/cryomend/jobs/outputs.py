@@ -9,7 +9,7 @@ from pathlib import Path
 from cryomend.errors import InputError
 from cryomend.files import PathLike, check_output, check_output_folder, plain_suffix
 from cryomend.jobs.result import Result
-from cryomend.model.io import check_model_output
+from cryomend.model.formats.io import check_model_output
 from cryomend.model.model import Model
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from cryomend.engine.settings import Outcome
 from cryomend.errors import InputError, PlacementError
 from cryomend.executor import Executor
 from cryomend.executor.checkpoints import Checkpoints
@@ -30,7 +31,6 @@ from cryomend.placement.place import place_model
 from cryomend.placement.prediction import AlignedError, read_pae
 from cryomend.progress import Progress
 from cryomend.refinement.protocol import refine_model
-from cryomend.refinement.settings import Outcome
 from cryomend.refinement.warm_up import warming_up
 from cryomend.symmetry.description import parse_symmetry
 from cryomend.validation.assess import contradictions

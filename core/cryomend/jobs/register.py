@@ -7,6 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from cryomend.building.registers import rank_registers
 from cryomend.errors import InputError
 from cryomend.executor import Executor
 from cryomend.files import PathLike
@@ -26,7 +27,6 @@ from cryomend.jobs.result import Result
 from cryomend.model.chains import is_amino_acid
 from cryomend.model.model import Model
 from cryomend.progress import Progress
-from cryomend.refinement.registers import rank_registers
 
 _SHORTEST = 5  # residues, by judgement: fewer say too little of a register
 

@@ -11,10 +11,10 @@ import numpy as np
 from cryomend.files import PathLike, check_output, make_folder, write_json
 from cryomend.maps.correlation import cc_mask
 from cryomend.maps.density_map import DensityMap
-from cryomend.model.io import write_model
+from cryomend.model.formats.io import write_model
 from cryomend.model.model import Model
 from cryomend.model.movement import FAR, MovedStretch
-from cryomend.validation.cross_validation import MaskedModel
+from cryomend.validation.scores.cross_validation import MaskedModel
 
 if TYPE_CHECKING:
     from cryomend.validation.result import Validation
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 _RANKS_IN_SUMMARY = 5
 
 
-class Scores(NamedTuple):
+class FitScores(NamedTuple):
     """Correlations from -1 to 1, as `maps.correlation.cc_mask` and `Curves.average` define them."""
 
     cc_mask: float
@@ -33,7 +33,7 @@ class Scores(NamedTuple):
     @classmethod
     def of(
         cls, model: Model, density: DensityMap, resolution: float, operators: np.ndarray, test_map: DensityMap | None
-    ) -> Scores:
+    ) -> FitScores:
         masked = MaskedModel(model, density, resolution, operators)
 
         def average(against: DensityMap) -> float:
@@ -54,8 +54,8 @@ class Result:
     operators: np.ndarray
     """(copies, 4, 4), the identity first: where symmetry puts `unit`."""
     resolution: float
-    before: Scores
-    after: Scores
+    before: FitScores
+    after: FitScores
     unsupported: np.ndarray
     """For each residue, whether the map shows nothing there, so that the map did not place it."""
     moved: tuple[MovedStretch, ...] = ()

@@ -20,8 +20,8 @@ from cryomend.maps.model_density import map_and_model
 from cryomend.maps.mrc import write_map
 from cryomend.maps.sharpening import difference_map, sharpened_map
 from cryomend.progress import Progress
-from cryomend.validation.export import csv_paths
 from cryomend.validation.fit import assess_fit
+from cryomend.validation.report.export import csv_paths
 from cryomend.validation.result import Depth, Validation
 
 MAP_NAMES = ("sharpened.mrc", "difference.mrc", "model.mrc")

@@ -1,4 +1,4 @@
-"""The twenty standard amino acids. A residue's `kind` is its index in `LETTERS`."""
+"""The twenty standard amino acids. A residue's `restype` is its index in `LETTERS`."""
 
 from collections.abc import Sequence
 
@@ -31,7 +31,7 @@ _SIDE_CHAINS = {
 
 NAMES = tuple(_SIDE_CHAINS)
 ATOM_NAMES = tuple(("N", "CA", "C", "O", *atoms.split()) for atoms in _SIDE_CHAINS.values())
-"""Each kind's heavy atoms, in the PDB's order. An atom's index here is its slot."""
+"""Each type's heavy atoms, in the PDB's order. An atom's index here is its slot."""
 MAX_ATOMS = 14
 GLYCINE = LETTERS.index("G")
 PROLINE = LETTERS.index("P")
@@ -65,7 +65,7 @@ BLOSUM62 = np.fromstring(
 ).reshape(20, 20)
 
 
-def kinds_of(residue_names: Sequence[str] | np.ndarray) -> np.ndarray:
-    """Each residue's kind, or -1 where it is not a standard amino acid."""
+def restypes_of(residue_names: Sequence[str] | np.ndarray) -> np.ndarray:
+    """Each residue's type, or -1 where it is not a standard amino acid."""
     names, which = np.unique(np.asarray(residue_names, dtype=str), return_inverse=True)
     return np.array([NAMES.index(name) if name in NAMES else -1 for name in names], dtype=np.int64)[which]

@@ -14,15 +14,15 @@ BOND_LENGTHS = (1.461, 1.525, 1.331)
 BYTE_ANGLES = np.radians(60 + 0.5 * np.arange(256))
 """The bond angle that each value of a stored byte stands for."""
 COIL, HELIX, STRAND = range(3)
-KIND_BITS = 5
-"""A stored label holds the kind in these low bits, and the secondary structure above them."""
+RESTYPE_BITS = 5
+"""A stored label holds the type in these low bits, and the secondary structure above them."""
 _LOADING = threading.Lock()
 
 
 class FragmentLibrary(NamedTuple):
     """Unbroken stretches of chain, end to end. None holds a Ramachandran outlier, or a cis bond but before proline."""
 
-    kind: np.ndarray
+    restype: np.ndarray
     """(n,) uint8."""
     torsions: np.ndarray
     """(n, 3) float32: φ, ψ and the ω that follows."""
@@ -50,7 +50,7 @@ def _load(excluded: frozenset[str]) -> FragmentLibrary:
     starts, lengths = (np.cumsum(lengths) - lengths)[kept], lengths[kept]
     count = lengths.sum()
     library = FragmentLibrary(
-        kind=np.empty(count, np.uint8),
+        restype=np.empty(count, np.uint8),
         torsions=np.empty((count, 3), np.float32),
         angles=np.empty((count, 3), np.float32),
         ca=np.empty((3, count), np.float32),
@@ -92,8 +92,8 @@ def _unpack(
         along, inward, normal = (1.0, 0.0, 0.0), (0.0, 1.0, 0.0), (0.0, 0.0, 1.0)
         for step in range(lengths[stretch]):
             stored = starts[stretch] + step
-            library.kind[row] = labels[stored] & ((1 << KIND_BITS) - 1)
-            library.secondary[row] = labels[stored] >> KIND_BITS
+            library.restype[row] = labels[stored] & ((1 << RESTYPE_BITS) - 1)
+            library.secondary[row] = labels[stored] >> RESTYPE_BITS
             library.run[row] = lengths[stretch] - step
             for bond in range(3):
                 length = BOND_LENGTHS[bond]

@@ -8,7 +8,7 @@ from cryomend.library.amino_acids import GLYCINE, LETTERS, PROLINE
 from cryomend.library.tables import read_table
 
 BEFORE_PROLINE, CIS_PROLINE = 20, 40
-"""The energy has a class for each kind, then one for each kind before proline, then one for cis-proline."""
+"""The energy has a class for each type, then one for each type before proline, then one for cis-proline."""
 CONTOUR_NAMES = ("general", "glycine", "cis-proline", "trans-proline", "pre-proline", "isoleucine or valine")
 Z_BINS = 120
 FAVOURED = 0.02
@@ -29,14 +29,14 @@ def ramachandran_contours() -> np.ndarray:
     return read_table("ramachandran_contours")["score"]
 
 
-def energy_class(kinds: np.ndarray, before_proline: np.ndarray, after_cis_peptide: np.ndarray) -> np.ndarray:
-    return np.where((kinds == PROLINE) & after_cis_peptide, CIS_PROLINE, kinds + BEFORE_PROLINE * before_proline)
+def energy_class(restypes: np.ndarray, before_proline: np.ndarray, after_cis_peptide: np.ndarray) -> np.ndarray:
+    return np.where((restypes == PROLINE) & after_cis_peptide, CIS_PROLINE, restypes + BEFORE_PROLINE * before_proline)
 
 
-def contour_class(kinds: np.ndarray, before_proline: np.ndarray, after_cis_peptide: np.ndarray) -> np.ndarray:
-    """Each residue's index in `CONTOUR_NAMES`. A kind of -1 is judged like alanine."""
-    proline, branched = kinds == PROLINE, np.isin(kinds, [LETTERS.index("I"), LETTERS.index("V")])
-    cases = [kinds == GLYCINE, proline & after_cis_peptide, proline, before_proline, branched]
+def contour_class(restypes: np.ndarray, before_proline: np.ndarray, after_cis_peptide: np.ndarray) -> np.ndarray:
+    """Each residue's index in `CONTOUR_NAMES`. A type of -1 is judged like alanine."""
+    proline, branched = restypes == PROLINE, np.isin(restypes, [LETTERS.index("I"), LETTERS.index("V")])
+    cases = [restypes == GLYCINE, proline & after_cis_peptide, proline, before_proline, branched]
     return np.select(cases, list(range(1, len(CONTOUR_NAMES))), 0)
 
 
@@ -52,10 +52,12 @@ def contour_score(contour: np.ndarray, phi: np.ndarray, psi: np.ndarray) -> np.n
     return (1 - u) * low + u * high
 
 
-def z_class(kinds: np.ndarray, before_proline: np.ndarray, after_cis_peptide: np.ndarray) -> np.ndarray:
-    """For Rama-Z: one class for each kind, then for other kinds before proline, and for cis-proline."""
-    general = before_proline & (kinds != GLYCINE) & (kinds != PROLINE)
-    return np.where((kinds == PROLINE) & after_cis_peptide, len(LETTERS) + 1, np.where(general, len(LETTERS), kinds))
+def z_class(restypes: np.ndarray, before_proline: np.ndarray, after_cis_peptide: np.ndarray) -> np.ndarray:
+    """For Rama-Z: one class for each type, then for other types before proline, and for cis-proline."""
+    general = before_proline & (restypes != GLYCINE) & (restypes != PROLINE)
+    return np.where(
+        (restypes == PROLINE) & after_cis_peptide, len(LETTERS) + 1, np.where(general, len(LETTERS), restypes)
+    )
 
 
 def rama_z(secondary: np.ndarray, classes: np.ndarray, phi: np.ndarray, psi: np.ndarray) -> float:

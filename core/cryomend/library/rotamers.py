@@ -13,14 +13,14 @@ ENERGY_STEP, SIGMA_STEP = 1 / 16, np.radians(0.5)
 
 
 class Rotamers(NamedTuple):
-    """Within each [φ bin, ψ bin], a kind's columns are sorted with the likeliest first."""
+    """Within each [φ bin, ψ bin], a type's columns are sorted with the likeliest first."""
 
     first: np.ndarray
-    """(21,): kind k has columns first[k] to first[k + 1]. Alanine and glycine have none."""
+    """(21,): type k has columns first[k] to first[k + 1]. Alanine and glycine have none."""
     energy: np.ndarray
     """(36, 36, columns): -ln p."""
     chi: np.ndarray
-    """(36, 36, columns, 4); 0 past a kind's last χ."""
+    """(36, 36, columns, 4); 0 past a type's last χ."""
     sigma: np.ndarray
     """(36, 36, columns, 4): the standard deviation of each χ, never 0."""
 
@@ -41,7 +41,7 @@ def backbone_bin(torsion: np.ndarray) -> np.ndarray:
     return np.rint((torsion + np.pi) * (BINS / (2 * np.pi))).astype(np.int64) % BINS
 
 
-def likeliest_chi(kinds: np.ndarray, phi: np.ndarray, psi: np.ndarray) -> np.ndarray:
+def likeliest_chi(restypes: np.ndarray, phi: np.ndarray, psi: np.ndarray) -> np.ndarray:
     """(residues, 4): the χ of each residue's likeliest rotamer."""
     library = rotamers()
-    return library.chi[backbone_bin(phi), backbone_bin(psi), library.first[kinds]].astype(float)
+    return library.chi[backbone_bin(phi), backbone_bin(psi), library.first[restypes]].astype(float)

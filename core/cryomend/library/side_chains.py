@@ -6,12 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from cryomend.library.amino_acids import MAX_ATOMS
-from cryomend.library.geometry import placed_atoms
 from cryomend.library.tables import read_table
+from cryomend.model.geometry import placed_atoms
 
 
 class SideChainGeometry(NamedTuple):
-    """Indexed by kind, then by slot in `ATOM_NAMES`. Lengths and angles are the monomer library's."""
+    """Indexed by type, then by slot in `ATOM_NAMES`. Lengths and angles are the monomer library's."""
 
     atom_count: np.ndarray
     """(20,), the backbone included."""
@@ -26,7 +26,7 @@ class SideChainGeometry(NamedTuple):
     chi_of_atom: np.ndarray
     """(20, 14): the χ that is added to a slot's torsion, or -1."""
     chi_period: np.ndarray
-    """(20, 4): π where half a turn only swaps like atoms, else 2π."""
+    """(20, 4): π where half a turn only swaps equivalent atoms, else 2π."""
 
 
 @cache
@@ -34,15 +34,15 @@ def side_chain_geometry() -> SideChainGeometry:
     return SideChainGeometry(**read_table("side_chains"))
 
 
-def build_side_chains(kinds: np.ndarray, backbone: np.ndarray, chi: np.ndarray) -> np.ndarray:
+def build_side_chains(restypes: np.ndarray, backbone: np.ndarray, chi: np.ndarray) -> np.ndarray:
     """(residues, 14, 3) positions from N, CA, C, O (residues, 4, 3) and χ (residues, 4). Unused slots hold NaN."""
     geometry = side_chain_geometry()
-    xyz = np.full((len(kinds), MAX_ATOMS, 3), np.nan)
+    xyz = np.full((len(restypes), MAX_ATOMS, 3), np.nan)
     xyz[:, :4] = backbone
     for slot in range(4, MAX_ATOMS):
-        rows = np.flatnonzero(geometry.atom_count[kinds] > slot)
-        a, b, c = (xyz[rows, parent] for parent in geometry.parents[kinds[rows], slot].T)
-        length, angle, torsion = geometry.internal[kinds[rows], slot].T
-        which = geometry.chi_of_atom[kinds[rows], slot]
+        rows = np.flatnonzero(geometry.atom_count[restypes] > slot)
+        a, b, c = (xyz[rows, parent] for parent in geometry.parents[restypes[rows], slot].T)
+        length, angle, torsion = geometry.internal[restypes[rows], slot].T
+        which = geometry.chi_of_atom[restypes[rows], slot]
         xyz[rows, slot] = placed_atoms(a, b, c, length, angle, torsion + np.where(which >= 0, chi[rows, which], 0))
     return xyz

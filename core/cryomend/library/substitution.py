@@ -7,8 +7,8 @@ from scipy.spatial import KDTree
 from scipy.special import log_softmax
 
 from cryomend.library.amino_acids import BLOSUM62
-from cryomend.library.geometry import bond_angles, dihedrals
 from cryomend.library.tables import read_table
+from cryomend.model.geometry import bond_angles, dihedrals
 
 # In Å, by judgement. The network was trained on exactly these features: change one, and it must be built again.
 _SHELLS = np.array([4.5, 6.0, 7.5, 9.5, 12.0])
@@ -16,12 +16,12 @@ _REACH = 14.0
 _SIDE_CHAIN_OFFSET = 1.5
 
 
-def environment(kinds: np.ndarray, ca: np.ndarray) -> np.ndarray:
-    """(residues, features) of a chain from its Cα alone: kinds, the trace's shape, and packing on each side."""
-    count = len(kinds)
+def environment(restypes: np.ndarray, ca: np.ndarray) -> np.ndarray:
+    """(residues, features) of a chain from its Cα alone: types, the trace's shape, and packing on each side."""
+    count = len(restypes)
     padded = np.concatenate([ca[:1].repeat(4, 0), ca, ca[-1:].repeat(4, 0)])
     trace = [padded[step : step + count] for step in range(9)]
-    identity = np.eye(21)[kinds, :20]
+    identity = np.eye(21)[restypes, :20]
     columns = [identity]
     for step in range(1, 5):
         twist = dihedrals(*trace[step : step + 4])
@@ -45,10 +45,10 @@ def environment(kinds: np.ndarray, ca: np.ndarray) -> np.ndarray:
     return np.column_stack(columns).astype(np.float32)
 
 
-def substitution_scores(kinds: np.ndarray, ca: np.ndarray) -> np.ndarray:
-    """(residues, 20): ln of how much likelier than by chance each kind is there. A kind of -1 is unknown."""
+def substitution_scores(restypes: np.ndarray, ca: np.ndarray) -> np.ndarray:
+    """(residues, 20): ln of how much likelier than by chance each type is there. A type of -1 is unknown."""
     network = _network()
-    hidden = np.maximum(environment(kinds, ca) @ network["hidden"] + network["hidden_bias"], 0)
+    hidden = np.maximum(environment(restypes, ca) @ network["hidden"] + network["hidden_bias"], 0)
     return log_softmax(hidden @ network["output"] + network["output_bias"], axis=1) - np.log(network["background"])
 
 

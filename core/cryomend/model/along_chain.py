@@ -1,4 +1,4 @@
-"""Averages over neighbours in a chain."""
+"""The unbroken stretches of any polymer, and runs and averages along them."""
 
 import numpy as np
 import scipy
@@ -39,11 +39,22 @@ def distance_to_end(stretch: np.ndarray) -> np.ndarray:
     )
 
 
+def runs_of(mask: np.ndarray, joined: np.ndarray | None = None) -> list[tuple[int, int]]:
+    """The first and last index of each run of True. With `joined`, a run also ends where the chain does."""
+    continues = mask & np.append(mask[1:], False) & (True if joined is None else joined)
+    firsts, lasts = mask & ~np.roll(continues, 1), mask & ~continues
+    return list(zip(np.flatnonzero(firsts).tolist(), np.flatnonzero(lasts).tolist(), strict=True))
+
+
+def mean_of_three(values: np.ndarray, joined: np.ndarray) -> np.ndarray:
+    """The mean of each residue's value and its two neighbours'."""
+    after = np.where(joined, np.roll(values, -1), values)
+    return (np.where(np.roll(joined, 1), np.roll(values, 1), values) + values + after) / 3
+
+
 def runs_with_core(mask: np.ndarray, core: np.ndarray, stretch: np.ndarray) -> list[tuple[int, int]]:
-    """The ends of each run of `mask` within a stretch that holds some of `core`."""
-    chosen = np.flatnonzero(mask)
-    breaks = np.flatnonzero((np.diff(chosen) > 1) | (np.diff(stretch[chosen]) > 0)) + 1
-    return [(int(run[0]), int(run[-1])) for run in np.split(chosen, breaks) if core[run].any()]
+    """The runs of `mask` within a stretch that hold some of `core`."""
+    return [run for run in runs_of(mask, stretch == np.roll(stretch, -1)) if core[run[0] : run[1] + 1].any()]
 
 
 def mask_of(runs: list[tuple[int, int]], count: int) -> np.ndarray:

@@ -27,3 +27,11 @@ def superposition(xyz: np.ndarray, target: np.ndarray) -> np.ndarray:
     u, _, vt = np.linalg.svd(target.swapaxes(-1, -2) @ (xyz - centre[..., None, :]))
     u[..., 2] *= np.linalg.det(u @ vt)[..., None]
     return poses_about(centre, u @ vt, destination)
+
+
+def residue_frames(backbone: np.ndarray) -> np.ndarray:
+    """From N, Cα and C (..., 3, 3), the poses that put the origin on Cα, C along x and N in the xy plane."""
+    along, towards = backbone[..., 2, :] - backbone[..., 1, :], backbone[..., 0, :] - backbone[..., 1, :]
+    normal = np.cross(along, towards)
+    axes = np.stack([along, np.cross(normal, along), normal], -1)
+    return poses_about(np.zeros(3), axes / (np.linalg.norm(axes, axis=-2, keepdims=True) + 1e-9), backbone[..., 1, :])

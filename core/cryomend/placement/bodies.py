@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from cryomend.compiled import kernel, routine
-from cryomend.energy.covalent import stretch
-from cryomend.energy.lbfgs import Descent, advance, lowest, new_descent, restart
+from cryomend.energy.minimiser.lbfgs import Descent, advance, lowest, new_descent, restart
 from cryomend.energy.spline import Grid, read_cubic
+from cryomend.energy.terms.covalent import stretch
 from cryomend.energy.vectors import at, blend, cross, dot, minus, push, put, scaled
 from cryomend.maps.density_map import DensityMap
 from cryomend.model.poses import each_moved, poses_about

@@ -14,7 +14,7 @@ from cryomend.placement.domains import Domain
 from cryomend.placement.fit_map import FitMaps, fit_maps
 from cryomend.placement.points import Points
 from cryomend.placement.prediction import plddt_of
-from cryomend.placement.search import BEYOND_DOUBT, CONVINCING, polish, search_everywhere
+from cryomend.placement.search import BEYOND_DOUBT, CONVINCING, refine_poses, search_everywhere
 from cryomend.progress import Progress
 
 # Residues in a domain that is searched with, and how many such domains are tried.
@@ -65,12 +65,12 @@ def dock_model(
     left = maps
     while len(found) < copies:
         left = left.without(moved(points.xyz, found[-1].transform))
-        pose = _choose(points, *polish(left, points, candidates, 20))
+        pose = _choose(points, *refine_poses(left, points, candidates, 20))
         if pose.fit < _LIKE_FIRST_COPY * best.fit:
             candidates, pose = dock_points(left, points, probes, progress.part(*(len(found) + np.arange(2)) / copies))
         if pose.z < CONVINCING:
             break
-        found.append(_choose(points, *polish(maps, points, pose.transform[None], 1)))
+        found.append(_choose(points, *refine_poses(maps, points, pose.transform[None], 1)))
     return found
 
 
@@ -90,7 +90,7 @@ def dock_points(maps: FitMaps, points: Points, probes: list[Points], progress: P
     for index, probe in enumerate(probes):
         poses, _ = search_everywhere(maps, probe, progress.part(index / len(probes), (index + 1) / len(probes)))
         candidates = np.concatenate([candidates, poses])
-        best = _choose(points, *polish(maps, points, candidates, 20))
+        best = _choose(points, *refine_poses(maps, points, candidates, 20))
         if best.z > BEYOND_DOUBT and best.fit > _ENOUGH_FIT:
             break
     return candidates, best

@@ -16,7 +16,7 @@ from cryomend.placement.domains import Domain
 from cryomend.placement.fit_map import FitMaps, cropped, fit_maps
 from cryomend.placement.points import Points
 from cryomend.placement.prediction import AlignedError
-from cryomend.placement.search import CONVINCING, fit_of, polish, search_about, search_nearby
+from cryomend.placement.search import CONVINCING, fit_of, refine_poses, search_about, search_nearby
 from cryomend.placement.start import Start
 from cryomend.progress import Progress
 
@@ -135,7 +135,7 @@ class DomainFitter:
         maps = self._free_density(fit_maps(region, self.resolution), residues)
         probes = probes_of(self.start.model, points)
         candidates, _ = dock_points(maps, points, probes, Progress(stop=self.progress.stop))
-        return self._judged(maps, residues, points, *polish(maps, points, candidates, 20), CONVINCING)
+        return self._judged(maps, residues, points, *refine_poses(maps, points, candidates, 20), CONVINCING)
 
     def _make(self, move: _Move) -> None:
         self.poses[move.members] = move.pose @ self.poses[move.members]

@@ -7,9 +7,9 @@ from dataclasses import replace
 import numpy as np
 from scipy.spatial import KDTree
 
-from cryomend.library.geometry import placed_atoms
 from cryomend.library.side_chains import side_chain_geometry
 from cryomend.maps.density_map import DensityMap
+from cryomend.model.geometry import placed_atoms
 from cryomend.model.model import Model
 from cryomend.model.poses import each_moved, superposition
 from cryomend.placement.bodies import Springs, climb_together
@@ -49,7 +49,11 @@ def morph(start: Start, maps: FitMaps, resolution: float, poses: np.ndarray, pro
     free = start.movable & start.protein
     if not free.any():
         return poses
-    network, weight, firmness = Network(start, poses), atom_weights(start.model), max(resolution / _FIRM_AT, _SOFTEST)
+    network, weight, firmness = (
+        ElasticNetwork(start, poses),
+        atom_weights(start.model),
+        max(resolution / _FIRM_AT, _SOFTEST),
+    )
     loose = _linkers(start, poses, start.support(start.residue_fit(maps.fine, start.points_at(poses)))) & free
     if loose.any():
         poses = network.relax(maps.coarse, poses, 0 * weight, loose, 0.3, 10 * _STEPS)
@@ -92,7 +96,7 @@ def _linkers(start: Start, poses: np.ndarray, support: np.ndarray) -> np.ndarray
     return loose
 
 
-class Network:
+class ElasticNetwork:
     """The springs of a model's protein, less those that `poses` have torn."""
 
     def __init__(self, start: Start, poses: np.ndarray) -> None:

@@ -30,7 +30,7 @@ _LEAST_FIT, _AMPLE_FIT = 0.15, 0.5
 _LEAST_RIGID_GAIN = 0.05
 
 
-class Placed(NamedTuple):
+class Placement(NamedTuple):
     model: Model
     notes: tuple[str, ...]
     docked: bool
@@ -51,7 +51,7 @@ def place_model(
     confidence: np.ndarray | None = None,
     pae: AlignedError | None = None,
     progress: Progress | None = None,
-) -> Placed:
+) -> Placement:
     """Move what the map wants moved, and nothing else. Raises `PlacementError` if the model belongs nowhere.
 
     `movable`, `operators` and `confidence` are those of the refinement's settings.
@@ -85,7 +85,7 @@ def place_model(
     poses = morph(start, maps, resolution, fitter.poses, progress)
     result = with_joins(with_flat_peptides(start, with_ligands(start, maps.fine, poses)), start.joined)
     shifts = np.linalg.norm(model.residue_mean(result.xyz - model.xyz), axis=1)
-    return Placed(result, (*notes, *fitter.notes), docked, shifts, whole)
+    return Placement(result, (*notes, *fitter.notes), docked, shifts, whole)
 
 
 def _rigid_fit(start: Start, maps: FitMaps) -> np.ndarray:

@@ -55,7 +55,7 @@ def search_nearby(maps: FitMaps, points: Points, reach: float, starts: int) -> t
     random = np.random.default_rng(0)
     turn, shift = random.normal(size=(2, starts, 3)) * np.linspace(0, 0.5 * reach, starts)[:, None]
     rotations = Rotation.from_rotvec(turn / points.radius).as_matrix()
-    return polish(maps, points, poses_about(points.centre, rotations, points.centre + shift), 2 + starts // 8)
+    return refine_poses(maps, points, poses_about(points.centre, rotations, points.centre + shift), 2 + starts // 8)
 
 
 def search_about(maps: FitMaps, points: Points, pivot: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -64,7 +64,7 @@ def search_about(maps: FitMaps, points: Points, pivot: np.ndarray) -> tuple[np.n
     poses = poses_about(pivot, rotations[np.trace(rotations, axis1=1, axis2=2) > 0], pivot)
     sample = points.thinned(_SCAN_POINTS // 2)
     poses, fits = climb(maps.coarse, sample.xyz, sample.weight, poses, 12)
-    return polish(maps, points, poses[np.argsort(-fits, kind="stable")[:60]], 15)
+    return refine_poses(maps, points, poses[np.argsort(-fits, kind="stable")[:60]], 15)
 
 
 def search_everywhere(maps: FitMaps, points: Points, progress: Progress) -> tuple[np.ndarray, np.ndarray]:
@@ -73,10 +73,10 @@ def search_everywhere(maps: FitMaps, points: Points, progress: Progress) -> tupl
     rotations = spread_rotations(int(np.clip(points.radius**3, 1500, 8000)))
     centres, scores = _scan(maps.coarse, points.thinned(_SCAN_POINTS).xyz - points.centre, rotations, progress)
     best = np.argsort(-scores, kind="stable")[:500]
-    return polish(maps, points, poses_about(points.centre, rotations[best], centres[best]), 60)
+    return refine_poses(maps, points, poses_about(points.centre, rotations[best], centres[best]), 60)
 
 
-def polish(maps: FitMaps, points: Points, poses: np.ndarray, keep: int) -> tuple[np.ndarray, np.ndarray]:
+def refine_poses(maps: FitMaps, points: Points, poses: np.ndarray, keep: int) -> tuple[np.ndarray, np.ndarray]:
     """Fit `poses` in the coarse map, and the best `keep` of them in the fine one."""
     for density, count in ((maps.coarse, _COARSE_POINTS), (maps.fine, _FINE_POINTS)):
         sample = points.thinned(max(count, int(points.size)))

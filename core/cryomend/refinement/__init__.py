@@ -1,1 +1,1 @@
-"""The moves that improve a model, and the protocol that orders them."""
+"""The protocol that orders the engine's steps, and its rounds."""

@@ -5,14 +5,14 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import NamedTuple
 
+from cryomend.energy.b_factors import fit_b_factors
+from cryomend.engine.settings import Outcome, Settings
 from cryomend.executor import Executor
 from cryomend.maps.density_map import DensityMap
 from cryomend.model.model import Model
 from cryomend.progress import Progress
 from cryomend.refinement import tasks
-from cryomend.refinement.b_factors import fit_b_factors
 from cryomend.refinement.run import Run
-from cryomend.refinement.settings import Outcome, Settings
 
 
 class Plan(NamedTuple):

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from cryomend.refinement import weights
-from cryomend.refinement.conformation import Conformation
-from cryomend.refinement.runs import runs_of
-from cryomend.refinement.splice import try_coordinates
+from cryomend.engine import weights
+from cryomend.engine.conformation import Conformation
+from cryomend.engine.splice import try_coordinates
+from cryomend.model.along_chain import runs_of
 
 # In Å: less than this is one conformation. The oxygen shows a flipped peptide.
 _ALPHA_DIFFERS, _OXYGEN_DIFFERS = 0.8, 1.6
@@ -23,10 +23,10 @@ def recombine(c: Conformation, trajectories: Sequence[np.ndarray]) -> np.ndarray
         energies.append(c.minimise(c.own, weights.SEARCH, 0))
     order = np.argsort(energies, kind="stable")
     c.xyz[:] = trajectories[order[0]]
-    amino = np.flatnonzero(c.own & (c.kind >= 0))
+    amino = np.flatnonzero(c.own & (c.restype >= 0))
     for other in order[1:]:
         apart = np.linalg.norm(trajectories[other] - c.xyz, axis=1)
-        differs = np.zeros(len(c.kind), bool)
+        differs = np.zeros(len(c.restype), bool)
         differs[amino] = (apart[c.start[amino] + 1] > _ALPHA_DIFFERS) | (apart[c.start[amino] + 3] > _OXYGEN_DIFFERS)
         differs |= (np.roll(differs, 1) & np.roll(c.joined, 1)) | (np.roll(differs, -1) & c.joined)
         for first, last in runs_of(differs & c.own, c.joined):

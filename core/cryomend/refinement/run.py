@@ -8,22 +8,21 @@ from itertools import cycle, islice
 
 import numpy as np
 
+from cryomend.building.survey import need
+from cryomend.energy.b_factors import BFit
 from cryomend.energy.likelihood import LEVELS, USUAL_LEVEL, b_per_level
+from cryomend.engine.equivalent_atoms import named_as_in
+from cryomend.engine.molecule import Home, prepare
+from cryomend.engine.settings import Settings
+from cryomend.engine.tiles import Cutter, Tile, divide
+from cryomend.engine.trust import FIRMEST, start_errors, tethers
 from cryomend.executor import Executor
 from cryomend.maps.density_map import DensityMap
 from cryomend.maps.visibility import NO_DENSITY, density_level
-from cryomend.model.along_chain import mask_of
+from cryomend.model.along_chain import mask_of, mean_of_three, runs_of
 from cryomend.model.model import Model
 from cryomend.progress import Progress
 from cryomend.refinement import tasks
-from cryomend.refinement.b_factors import BFit
-from cryomend.refinement.like_atoms import named_as_in
-from cryomend.refinement.molecule import Home, prepare
-from cryomend.refinement.runs import along_chain, runs_of
-from cryomend.refinement.settings import Settings
-from cryomend.refinement.survey import need
-from cryomend.refinement.tiles import Cutter, Tile, divide
-from cryomend.refinement.trust import FIRMEST, start_errors, tethers
 
 _DOUBT_OF_THE_MISPLACED = 0.4
 _BRIDGEABLE = 2.5
@@ -76,7 +75,7 @@ class Run:
         trusted = (molecule.tether > _TRUSTED)[molecule.model.residue_of_atom]
         xyz = np.where(trusted[:, None], molecule.start, molecule.model.xyz)
         alpha = np.where(np.isfinite(self._start_errors)[:, None], xyz[molecule.model.atoms_named("CA")], np.nan)
-        support = along_chain(along_chain(self._support, molecule.joined), molecule.joined)
+        support = mean_of_three(mean_of_three(self._support, molecule.joined), molecule.joined)
         self.molecule = replace(molecule.moved(xyz), home=Home(alpha, support, self._foreign))
 
     def rebuild(self, number: int, most: int, effort: float, wanted: np.ndarray, progress: Progress) -> None:
@@ -155,7 +154,7 @@ class Run:
         ]
 
     def _tether(self) -> None:
-        molecule, support = self.molecule, along_chain(self._support, self.molecule.joined)
+        molecule, support = self.molecule, mean_of_three(self._support, self.molecule.joined)
         tether = tethers(self._start_errors, molecule.confidence, self._doubt, support, self.resolution)
         self.molecule = replace(molecule, tether=tether)
 

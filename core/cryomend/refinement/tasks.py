@@ -5,16 +5,16 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cryomend.building.protein.cis_prolines import try_cis_prolines
+from cryomend.building.survey import Survey
+from cryomend.building.trajectory import Trajectory
+from cryomend.engine.conformation import Conformation
+from cryomend.engine.departure import foreign_density
+from cryomend.engine.relax import polish, relax
+from cryomend.engine.settle import settle, start_springs
+from cryomend.engine.tiles import Tile
 from cryomend.library.fragments import fragment_library
-from cryomend.refinement.cis_prolines import try_cis_prolines
-from cryomend.refinement.conformation import Conformation
-from cryomend.refinement.departure import foreign_density
-from cryomend.refinement.polish import polish, relax
-from cryomend.refinement.rebuild import Trajectory
 from cryomend.refinement.recombine import recombine
-from cryomend.refinement.settle import settle, start_springs
-from cryomend.refinement.survey import Survey
-from cryomend.refinement.tiles import Tile
 
 
 class Refined(NamedTuple):
@@ -46,7 +46,7 @@ class Recombining(NamedTuple):
 def settle_tile(tile: Tile, stop: threading.Event) -> Refined:
     c = Conformation(tile, start_springs(tile))
     settle(c)
-    foreign = np.zeros(len(c.kind))
+    foreign = np.zeros(len(c.restype))
     if c.rebuildable.any():
         foreign[c.rebuildable] = foreign_density(c.fields.score, c.xyz, c.xyz[c.start[:-1][c.rebuildable] + 1])
     return Refined.of(c)._replace(foreign=foreign)

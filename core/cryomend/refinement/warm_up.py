@@ -9,21 +9,21 @@ from itertools import product
 
 import numpy as np
 
+from cryomend.building.protein import fragment_fit, moves
+from cryomend.building.protein.growth_steps import BACKWARD, FORWARD, VARIANTS, growth_steps, side_chain_shapes
+from cryomend.building.survey import Survey
 from cryomend.compiled import awaits_caching
-from cryomend.energy.wells import torsion_library
+from cryomend.energy.terms.rotamers import torsion_library
+from cryomend.engine.conformation import Conformation
+from cryomend.engine.molecule import prepare
+from cryomend.engine.settings import Settings
+from cryomend.engine.tiles import Cutter
+from cryomend.engine.weights import SEARCH
 from cryomend.executor.cores import allowed_cores
 from cryomend.library.demo import demo_files
 from cryomend.library.fragments import fragment_library
 from cryomend.maps.mrc import read_map
-from cryomend.model.io import read_model
-from cryomend.refinement import fragment_fit, moves
-from cryomend.refinement.conformation import Conformation
-from cryomend.refinement.growth_steps import BACKWARD, FORWARD, VARIANTS, growth_steps, side_chain_shapes
-from cryomend.refinement.molecule import prepare
-from cryomend.refinement.settings import Settings
-from cryomend.refinement.survey import Survey
-from cryomend.refinement.tiles import Cutter
-from cryomend.refinement.weights import SEARCH
+from cryomend.model.formats.io import read_model
 
 
 @contextmanager
@@ -59,9 +59,9 @@ def compile_search() -> None:
     molecule = prepare(read_model(demo.model), settings)[1]
     c = Conformation(Cutter(molecule, settings.operators, read_map(demo.map), demo.resolution).cut(np.arange(20)))
     c.pack(np.flatnonzero(c.own), SEARCH)
-    clearing = moves.clearing_for(c, 5, 13, Survey(c).presence)
-    moves.grown_backbones(c, 5, 13, clearing, 1, generator)
-    moves.fragment_backbones(c, 5, 13, clearing, fragment_library(), generator)
+    omit_map = moves.omit_map_for(c, 5, 13, Survey(c).presence)
+    moves.grown_backbones(c, 5, 13, omit_map, 1, generator)
+    moves.fragment_backbones(c, 5, 13, omit_map, fragment_library(), generator)
 
 
 if __name__ == "__main__":

@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.optimize import minimize
 
-from cryomend.library.geometry import golden_spiral
 from cryomend.maps.density_map import DensityMap
+from cryomend.model.geometry import golden_spiral
 from cryomend.model.model import Model
 from cryomend.symmetry.agreement import Probe
 from cryomend.symmetry.description import NONE, POLYHEDRAL, Symmetry

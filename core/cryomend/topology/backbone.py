@@ -6,7 +6,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from cryomend.library.fragments import BOND_LENGTHS, fragment_library
-from cryomend.library.geometry import bond_angles, dihedrals, placed_atoms
+from cryomend.model.geometry import bond_angles, dihedrals, placed_atoms
 
 # C, O and the next N of an ideal peptide: the share of the way from Cα to Cα, and ångströms to the side.
 _TRANS = np.array([(0.375, 0.54), (0.425, 1.755), (0.625, -0.38)])

@@ -6,7 +6,7 @@ from collections import defaultdict
 
 import numpy as np
 
-from cryomend.library.amino_acids import kinds_of
+from cryomend.library.amino_acids import restypes_of
 from cryomend.library.monomers import MonomerLibrary, monomer_library
 from cryomend.model.chains import is_amino_acid, is_nucleotide, joined_to_next, phosphate_to_next
 from cryomend.model.model import Model
@@ -60,7 +60,7 @@ class _Builder:
         return self._named[name]
 
     def link_peptides(self, joined: np.ndarray) -> None:
-        standard = (kinds_of(self.model.residue_name) >= 0).tolist()
+        standard = (restypes_of(self.model.residue_name) >= 0).tolist()
         for residue in np.flatnonzero(joined).tolist():
             torsions = () if standard[residue] and standard[residue + 1] else ("omega",)
             self.links[self._peptide_link(residue + 1), torsions].append((residue, residue + 1))

@@ -5,9 +5,9 @@ from __future__ import annotations
 import numpy as np
 from scipy.spatial import KDTree
 
+from cryomend.model.conformers import sites
 from cryomend.model.model import Model
 from cryomend.model.names import HYDROGENS
-from cryomend.topology.conformers import sites
 
 # By judgement: how many near atoms may set a rider's frame, and how many a drifter follows.
 _CANDIDATES, _SURROUNDINGS = 8, 16

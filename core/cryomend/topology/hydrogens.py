@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from cryomend.topology.molecule import STRAIGHT, TETRAHEDRAL, Molecule
+from cryomend.topology.residue_graph import STRAIGHT, TETRAHEDRAL, ResidueGraph
 
 # Lengths, angles and radii were measured on the output of reduce 4.15 and probe 2.21.
 _ALIPHATIC, _AROMATIC, _AMIDE, _AMMONIUM = 0.97, 0.93, 0.86, 0.89
@@ -15,7 +15,7 @@ _METHYLENE_HALF_ANGLE = math.radians(54.0)
 Hydrogen = tuple[tuple[int, int, int], np.ndarray, float]
 
 
-def riding_hydrogens(molecule: Molecule, skipped: set[int]) -> list[Hydrogen]:
+def riding_hydrogens(molecule: ResidueGraph, skipped: set[int]) -> list[Hydrogen]:
     """(P, A, B), offsets and radius of each hydrogen whose place the heavy atoms fix."""
     placers = {(1, 2): _terminal, (1, 3): _terminal, (2, 1): _between, (2, 2): _between, (3, 1): _opposite}
     found = []
@@ -43,7 +43,7 @@ def amide_offsets(to_alpha: float, to_carbonyl: float, angle: float) -> np.ndarr
 Placement = tuple[int, int, np.ndarray, np.ndarray, np.ndarray]
 
 
-def _terminal(molecule: Molecule, parent: int, count: int) -> list[Placement]:
+def _terminal(molecule: ResidueGraph, parent: int, count: int) -> list[Placement]:
     """The hydrogens of an atom with one heavy neighbour: three staggered, or two in the plane."""
     first = molecule.neighbours[parent][0]
     beyond = [atom for atom in molecule.neighbours[first] if atom != parent]
@@ -57,7 +57,7 @@ def _terminal(molecule: Molecule, parent: int, count: int) -> list[Placement]:
     return [(first, beyond[0], a, b, np.array([along, across * math.cos(t), across * math.sin(t)])) for t in turns]
 
 
-def _between(molecule: Molecule, parent: int, count: int) -> list[Placement]:
+def _between(molecule: ResidueGraph, parent: int, count: int) -> list[Placement]:
     """The hydrogens of an atom with two heavy neighbours."""
     first, second = molecule.neighbours[parent]
     angle = molecule.angle(first, parent, second)
@@ -69,7 +69,7 @@ def _between(molecule: Molecule, parent: int, count: int) -> list[Placement]:
     return [(first, second, a, b, math.cos(tilt) * away + [0, 0, math.sin(tilt)]) for tilt in tilts]
 
 
-def _opposite(molecule: Molecule, parent: int, _: int) -> list[Placement]:
+def _opposite(molecule: ResidueGraph, parent: int, _: int) -> list[Placement]:
     """The one hydrogen of an atom with three heavy neighbours."""
     for (centre, first, second, third), term in molecule.terms["chirality"]:
         if centre == parent and term.value:
@@ -85,7 +85,7 @@ def _opposite(molecule: Molecule, parent: int, _: int) -> list[Placement]:
     return []
 
 
-def _arms(molecule: Molecule, parent: int, first: int, second: int) -> tuple[np.ndarray, np.ndarray]:
+def _arms(molecule: ResidueGraph, parent: int, first: int, second: int) -> tuple[np.ndarray, np.ndarray]:
     return (
         molecule.length(parent, first) * _in_plane(0),
         molecule.length(parent, second) * _in_plane(molecule.angle(first, parent, second)),

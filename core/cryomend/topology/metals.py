@@ -8,8 +8,8 @@ import math
 import numpy as np
 from scipy.spatial import KDTree
 
-from cryomend.library.amino_acids import kinds_of
-from cryomend.library.geometry import bond_angles
+from cryomend.library.amino_acids import restypes_of
+from cryomend.model.geometry import bond_angles
 from cryomend.model.model import Model
 from cryomend.topology.elements import covalent_radius, metal_atoms
 from cryomend.topology.tables import bonded_to, tables
@@ -55,7 +55,7 @@ def coordinating_atoms(model: Model) -> list[tuple[int, int]]:
     if not len(metals):
         return []
     donors = np.flatnonzero(np.isin(model.element, _DONORS))
-    standard = kinds_of(model.residue_name) >= 0
+    standard = restypes_of(model.residue_name) >= 0
     found = []
     nearby = KDTree(model.xyz[donors]).query_ball_point(model.xyz[metals], _REACH)
     for metal, near in zip(metals, nearby, strict=True):

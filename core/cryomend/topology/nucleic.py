@@ -7,7 +7,7 @@ import math
 import numpy as np
 from scipy.spatial import KDTree
 
-from cryomend.library.geometry import dihedrals
+from cryomend.model.geometry import dihedrals
 from cryomend.model.model import Model
 from cryomend.topology.tables import tables, targets
 from cryomend.topology.topology import Topology

@@ -6,7 +6,7 @@ import math
 import numpy as np
 from scipy.spatial import KDTree
 
-from cryomend.library.geometry import bond_angles, dihedrals
+from cryomend.model.geometry import bond_angles, dihedrals
 from cryomend.topology.elements import contact_radius, covalent_radius, is_metal
 from cryomend.topology.tables import tables, targets
 from cryomend.topology.templates import CHIRAL_SIGMA

@@ -14,7 +14,7 @@ from cryomend.library.monomers import MonomerLibrary
 from cryomend.library.restraint_cif import Term, modified
 from cryomend.topology.elements import AROMATIC_RADIUS, CARBONYL_RADIUS, LONGEST_CARBONYL, contact_radius, is_metal
 from cryomend.topology.hydrogens import POLAR_RADIUS, amide_offsets, riding_hydrogens
-from cryomend.topology.molecule import STRAIGHT, Molecule
+from cryomend.topology.residue_graph import STRAIGHT, ResidueGraph
 from cryomend.topology.tables import tables
 from cryomend.topology.topology import ACCEPTOR, DONOR, METAL, Topology
 
@@ -55,7 +55,7 @@ def residue_template(
         terms = _as_amino_acid_in_chain(name, terms)
     elif monomer.group == "dna/rna":
         terms = tuple(term for term in terms if term.kind != "torsion" or _suits_nucleotide(term, pucker))
-    molecule = Molecule(terms, atom_names)
+    molecule = ResidueGraph(terms, atom_names)
     if name not in _BRANCHES:
         molecule.forget_hands_of_twins()
     if not all(molecule.elements) or (len(atom_names) > 1 and not molecule.lengths):
@@ -85,7 +85,7 @@ def link_template(library: MonomerLibrary, name: str, torsions: tuple[str, ...] 
     terms = [t for t in library.links[name].terms if t.kind != "torsion" or torsions is None or t.label in torsions]
     terms = [term._replace(period=2) if term.label == "omega" else term for term in terms]  # cis stays cis
     names = sorted({atom for term in terms for atom in term.atoms if not atom[2:].startswith("H")})
-    molecule = Molecule(terms, names)
+    molecule = ResidueGraph(terms, names)
     found = _restraints(molecule)
     if name == "TRANS":
         nitrogen, alpha, carbonyl = map(names.index, ("2:N", "2:CA", "1:C"))
@@ -116,7 +116,7 @@ def _suits_nucleotide(torsion: Term, pucker: str) -> bool:
     return torsion.period != 3 or _NUCLEIC_BACKBONE.isdisjoint(torsion.atoms[1:3])
 
 
-def _restraints(molecule: Molecule) -> dict[str, Sequence | np.ndarray]:
+def _restraints(molecule: ResidueGraph) -> dict[str, Sequence | np.ndarray]:
     bonds, angles = molecule.terms["bond"], molecule.terms["angle"]
     torsions = [*_chiral_centres(molecule), *_flat_centres(molecule), *_bond_torsions(molecule)]
     return {
@@ -129,14 +129,14 @@ def _restraints(molecule: Molecule) -> dict[str, Sequence | np.ndarray]:
     }
 
 
-def _planes(molecule: Molecule) -> list[set[int]]:
+def _planes(molecule: ResidueGraph) -> list[set[int]]:
     planes = defaultdict(set)
     for (atom,), term in molecule.terms["plane"]:
         planes[term.label].add(atom)
     return list(planes.values())
 
 
-def _chiral_centres(molecule: Molecule) -> list[Torsion]:
+def _chiral_centres(molecule: ResidueGraph) -> list[Torsion]:
     found: list[Torsion] = []
     for (centre, first, second, third), term in molecule.terms["chirality"]:
         if term.value and _is_defined(molecule, (first, second, centre, third)):
@@ -145,7 +145,7 @@ def _chiral_centres(molecule: Molecule) -> list[Torsion]:
     return found
 
 
-def _flat_centres(molecule: Molecule) -> list[Torsion]:
+def _flat_centres(molecule: ResidueGraph) -> list[Torsion]:
     planes = _planes(molecule)
     found: list[Torsion] = []
     for centre, bonded in list(molecule.neighbours.items()):
@@ -157,7 +157,7 @@ def _flat_centres(molecule: Molecule) -> list[Torsion]:
     return found
 
 
-def _bond_torsions(molecule: Molecule) -> list[Torsion]:
+def _bond_torsions(molecule: ResidueGraph) -> list[Torsion]:
     """At most one about each bond: a plane's, else the dictionary's first."""
     by_bond: dict[frozenset[int], Torsion] = {}
     for plane in _planes(molecule):
@@ -181,13 +181,13 @@ def _bond_torsions(molecule: Molecule) -> list[Torsion]:
     return list(by_bond.values())
 
 
-def _is_defined(molecule: Molecule, atoms: tuple[int, ...]) -> bool:
+def _is_defined(molecule: ResidueGraph, atoms: tuple[int, ...]) -> bool:
     """A dihedral is not, about a straight angle or a metal."""
     bent = all(molecule.angle(*atoms[start : start + 3]) < STRAIGHT for start in (0, 1))
     return bent and len(set(atoms)) == 4 and not any(is_metal(molecule.elements[atom]) for atom in atoms[1:3])
 
 
-def _radius(molecule: Molecule, atom: int) -> float:
+def _radius(molecule: ResidueGraph, atom: int) -> float:
     if molecule.elements[atom] == "C" and not molecule.hydrogen_count[atom]:
         for other in molecule.neighbours[atom]:
             if molecule.elements[other] == "O" and molecule.length(atom, other) < LONGEST_CARBONYL:
@@ -198,7 +198,7 @@ def _radius(molecule: Molecule, atom: int) -> float:
     return contact_radius(molecule.elements[atom])
 
 
-def _polarity(molecule: Molecule, atom: int, linked: bool) -> int:
+def _polarity(molecule: ResidueGraph, atom: int, linked: bool) -> int:
     element, hydrogens = molecule.elements[atom], molecule.hydrogen_count[atom]
     if is_metal(element):
         return METAL

@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 
 from cryomend.errors import InputError
-from cryomend.library.amino_acids import ATOM_NAMES, GLYCINE, MAX_ATOMS, kinds_of
+from cryomend.library.amino_acids import ATOM_NAMES, GLYCINE, MAX_ATOMS, restypes_of
 from cryomend.library.monomers import monomer_library
 from cryomend.model.chains import BROKEN, JOINED, is_amino_acid, is_nucleotide, joined_to_next, with_joins
-from cryomend.model.dialects import OLD_NUCLEIC_NAMES, current_atom_names, primed_names, renamed_atoms
+from cryomend.model.conformers import main_conformer
+from cryomend.model.formats.dialects import OLD_NUCLEIC_NAMES, current_atom_names, primed_names, renamed_atoms
 from cryomend.model.model import ATOM_FIELDS, Link, Model
 from cryomend.model.names import HYDROGENS, NUCLEOTIDES, is_water
 from cryomend.symmetry.assembly import coinciding_copies
-from cryomend.topology.conformers import main_conformer
 from cryomend.topology.followers import Drifters, Riders, followers_of
 from cryomend.topology.links import ALTERED, as_links, declared_bonds, undeclared_bonds
 from cryomend.topology.missing_atoms import completed
@@ -89,7 +89,7 @@ def _refined_atoms(model: Model) -> tuple[np.ndarray, tuple[Link, ...], tuple[Li
     """A mask of the atoms to refine, all the links between them, and those of the links that the header lacks."""
     kept = main_conformer(model) & ~np.isin(model.element, HYDROGENS)
     has_alpha = np.bincount(model.residue_of_atom[kept & (model.atom_name == "CA")], minlength=model.residue_count) > 0
-    kept &= (has_alpha | (kinds_of(model.residue_name) < 0))[model.residue_of_atom]
+    kept &= (has_alpha | (restypes_of(model.residue_name) < 0))[model.residue_of_atom]
     water = is_water(model)[model.residue_of_atom]
     if not (kept & ~water).any():
         raise InputError(f"{model.header.name or 'The model'} has no residue or ligand to refine.")
@@ -123,20 +123,20 @@ def _on_axes(model: Model) -> np.ndarray:
 def _completed_model(model: Model, kept: np.ndarray) -> tuple[Model, np.ndarray]:
     """`model` with its amino acids made whole, and the indices in it of the working atoms in their order."""
     core, source = model.keep_atoms(kept), np.flatnonzero(kept)
-    amino, kinds, joined = is_amino_acid(core), kinds_of(core.residue_name), joined_to_next(core)
-    slots = _slots(core, amino, kinds, joined)
+    amino, restypes, joined = is_amino_acid(core), restypes_of(core.residue_name), joined_to_next(core)
+    slots = _slots(core, amino, restypes, joined)
     slotted = (slots >= 0) & (slots < MAX_ATOMS)
     grid = np.full((core.residue_count, MAX_ATOMS, 3), np.nan)
     grid[core.residue_of_atom[slotted], slots[slotted]] = core.xyz[slotted]
     missing = np.isnan(grid[..., 0])
     if amino.any():
-        grid[amino] = completed(grid[amino], kinds[amino], joined[amino])
+        grid[amino] = completed(grid[amino], restypes[amino], joined[amino])
     xyz = model.xyz.copy()
     xyz[source[slotted]] = grid[core.residue_of_atom[slotted], slots[slotted]]
 
     residues, new_slots = np.nonzero(missing & ~np.isnan(grid[..., 0]))
     alpha = source[core.atoms_named("CA")[residues]]
-    names = _SLOT_NAMES[np.where(kinds < 0, GLYCINE, kinds)[residues], new_slots]
+    names = _SLOT_NAMES[np.where(restypes < 0, GLYCINE, restypes)[residues], new_slots]
     built = {"xyz": grid[residues, new_slots], "atom_name": names, "element": names.astype("U1")}
     built |= {name: getattr(model, name)[alpha] for name in ("b", "occupancy", "altloc")}
     built["charge"] = np.zeros(len(names), model.charge.dtype)
@@ -156,15 +156,15 @@ def _completed_model(model: Model, kept: np.ndarray) -> tuple[Model, np.ndarray]
     return whole, atoms[np.lexsort((slot_of[order][atoms], whole.residue_of_atom[atoms]))]
 
 
-def _slots(model: Model, amino: np.ndarray, kinds: np.ndarray, joined: np.ndarray) -> np.ndarray:
+def _slots(model: Model, amino: np.ndarray, restypes: np.ndarray, joined: np.ndarray) -> np.ndarray:
     """Each atom's slot in its amino acid, `_LAST` for one that is refined but has none, or `_STRAY`."""
     residue_of = model.residue_of_atom
     names, name_of = np.unique(model.atom_name, return_inverse=True)
     matches = _SLOT_NAMES[:, :, None] == names
     table = np.where(matches.any(1) & (names != ""), matches.argmax(1), _STRAY)
-    slots = np.where(amino[residue_of], table[np.where(kinds < 0, GLYCINE, kinds)[residue_of], name_of], _STRAY)
+    slots = np.where(amino[residue_of], table[np.where(restypes < 0, GLYCINE, restypes)[residue_of], name_of], _STRAY)
     slots[(model.atom_name == "OXT") & ~joined[residue_of]] = _LAST
     first = np.zeros(model.atom_count, bool)
     first[np.unique(residue_of * (_LAST + 2) + slots + 1, return_index=True)[1]] = True
     slots[~first] = _STRAY
-    return np.where((slots == _STRAY) & (kinds < 0)[residue_of], _LAST, slots)
+    return np.where((slots == _STRAY) & (restypes < 0)[residue_of], _LAST, slots)

@@ -8,6 +8,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.spatial import KDTree
 
+from cryomend.engine.settings import Settings
 from cryomend.executor import Executor
 from cryomend.maps.density_map import DensityMap
 from cryomend.maps.surroundings import with_neighbouring_copies
@@ -15,18 +16,17 @@ from cryomend.model.chains import is_amino_acid
 from cryomend.model.model import Model
 from cryomend.model.names import HYDROGENS
 from cryomend.progress import Progress
-from cryomend.refinement.settings import Settings
-from cryomend.validation.contradictions import resolution_remarks, sequence_remarks
-from cryomend.validation.cross_validation import Curves, MaskedModel
-from cryomend.validation.density_evidence import Evidence, density_evidence
 from cryomend.validation.fit import assess_fit
-from cryomend.validation.geometry import measure_geometry
-from cryomend.validation.plain_faults import least_probability
-from cryomend.validation.q_score import Q_SCORE_REACH, q_scores
 from cryomend.validation.result import Depth, Validation
-from cryomend.validation.segments import find_segments
-from cryomend.validation.triage import error_probability, gather_evidence
-from cryomend.validation.trial import trial_evidence, trial_refinement
+from cryomend.validation.scores.cross_validation import Curves, MaskedModel
+from cryomend.validation.scores.geometry import measure_geometry
+from cryomend.validation.scores.q_score import Q_SCORE_REACH, q_scores
+from cryomend.validation.triage.contradictions import resolution_remarks, sequence_remarks
+from cryomend.validation.triage.density_evidence import Evidence, density_evidence
+from cryomend.validation.triage.plain_faults import least_probability
+from cryomend.validation.triage.probability import error_probability, gather_evidence
+from cryomend.validation.triage.segments import find_segments
+from cryomend.validation.triage.trial import trial_evidence, trial_refinement
 
 # Set by judgement.
 _PAST_THE_LIMIT = 1.4  # how far past the stated frequency the model's resolution is sought

@@ -10,10 +10,10 @@ from cryomend.maps.resample import on_grid
 from cryomend.maps.visibility import density_level, unseen_residues
 from cryomend.model.along_chain import gaussian_mean, stretches
 from cryomend.model.model import Model
-from cryomend.validation.cross_validation import MaskedModel
-from cryomend.validation.plain_faults import least_probability, plain_segments
 from cryomend.validation.result import Validation
-from cryomend.validation.verdict import judge_overfitting
+from cryomend.validation.scores.cross_validation import MaskedModel
+from cryomend.validation.scores.verdict import judge_overfitting
+from cryomend.validation.triage.plain_faults import least_probability, plain_segments
 
 _SEGMENT_WIDTH = 1.5  # residues, by judgement: the σ of the window for correlation with the test map
 

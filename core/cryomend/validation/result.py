@@ -12,14 +12,14 @@ from cryomend.model.along_chain import mask_of
 from cryomend.model.model import Model
 from cryomend.model.names import is_water
 from cryomend.model.selection import short_selection
-from cryomend.validation import export
-from cryomend.validation.cross_validation import Curves
-from cryomend.validation.figures import figures
-from cryomend.validation.report import report_html
-from cryomend.validation.verdict import Verdict
+from cryomend.validation.report import export
+from cryomend.validation.report.figures import figures
+from cryomend.validation.report.html import report_html
+from cryomend.validation.scores.cross_validation import Curves
+from cryomend.validation.scores.verdict import Verdict
 
 if TYPE_CHECKING:
-    from cryomend.validation.geometry import Geometry
+    from cryomend.validation.scores.geometry import Geometry
 
 PROBABLY_WRONG = 0.5
 COARSEST_JUDGED = 6.0

@@ -1,0 +1,1 @@
+"""What acts on the document for the user. None owns a widget."""

@@ -1,0 +1,1 @@
+"""New conformations: proposing them, searching among them, and building what is missing."""

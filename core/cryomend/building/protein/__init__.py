@@ -1,0 +1,1 @@
+"""Proposals for chains of amino acids."""

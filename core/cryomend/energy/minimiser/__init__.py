@@ -1,0 +1,1 @@
+"""The sum of the terms, and the search for its nearest minimum."""

@@ -1,0 +1,1 @@
+"""One term a file, each a value and a gradient."""

@@ -1,0 +1,96 @@
+"""Putting new backbones into the model, and judging them against the old one under the whole energy."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from cryomend.engine import weights
+from cryomend.engine.conformation import Conformation
+
+# Ten steps bring a grown window within about 3 kT of its minimum. Five are enough to rank by.
+_FIRST_STEPS, _LATER_STEPS, _WIDE_STEPS = 5, 10, 12
+_FINALISTS = 2
+_HOPE_PER_RESIDUE, _HOPE = 0.5, 10.0
+"""In kT: how far behind a candidate may be and still win once its neighbours have made room."""
+# In Å.
+_NEIGHBOUR_REACH = 4.0
+# From this cost in kT on, so much of a departure's gain by geometry is ignored, up to so many times the cost.
+_SLIGHT_DEPARTURE, _GEOMETRY_DISCOUNT, _MOST_DISCOUNTED = 1.0, 0.7, 3.0
+
+
+class Trial(NamedTuple):
+    gain: float
+    """The fall in energy, in kT."""
+    xyz: np.ndarray
+    moved: np.ndarray
+    """The mask of residues that differ from the model that it was tried in."""
+
+
+def try_backbones(conformation: Conformation, first: int, backbones: np.ndarray, finalists: int = 0) -> list[Trial]:
+    """Splice in each of `backbones` (n, residues, 4, 3) at residue `first`. Returns the promising ones, best first.
+
+    The conformation is left as it was. With `finalists`, that many are returned however poor they are.
+    """
+    c, search = conformation, weights.SEARCH
+    length = backbones.shape[1]
+    residues, moving = np.arange(first, first + length), c.stretch(first - 1, first + length)
+    original = c.xyz.copy()
+    incumbent = c.minimise(moving, search, _FIRST_STEPS)
+    screened = []
+    for backbone in backbones:
+        c.xyz[:] = original
+        c.set_backbone(first, backbone)
+        screened.append((c.minimise(moving, search, _FIRST_STEPS), c.xyz.copy()))
+    screened.sort(key=lambda pair: pair[0])
+    hope = np.inf if finalists else _HOPE + _HOPE_PER_RESIDUE * length
+    relaxed = []
+    for energy, xyz in screened[: max(finalists, _FINALISTS)]:
+        if energy < incumbent + 2 * hope + length:
+            c.xyz[:] = xyz
+            c.pack(residues, search)
+            relaxed.append((c.minimise(moving, search, _LATER_STEPS), c.xyz.copy()))
+    relaxed.sort(key=lambda pair: pair[0])
+    trials = [
+        _judge(c, original, xyz, moving) for energy, xyz in relaxed[: finalists or 1] if energy < incumbent + hope
+    ]
+    c.xyz[:] = original
+    return sorted(trials, key=lambda trial: -trial.gain)
+
+
+def _judge(c: Conformation, old: np.ndarray, new: np.ndarray, moving: np.ndarray) -> Trial:
+    """Let the neighbours make room, and compare with the old conformation given the same freedom."""
+    search = weights.SEARCH
+    near = c.residues_near(new, moving, _NEIGHBOUR_REACH)
+    wide = moving | near
+    c.xyz[:] = old
+    before = c.minimise(wide, search, _FIRST_STEPS)
+    old = c.xyz.copy()
+    c.xyz[:] = new
+    c.pack(np.concatenate([np.flatnonzero(near), np.flatnonzero(moving)]), search)
+    trial = Trial(before - c.minimise(wide, search, _WIDE_STEPS), c.xyz.copy(), wide)
+    return trial._replace(gain=trial.gain - _unearned(c, old, trial)) if trial.gain > 0 else trial
+
+
+def _unearned(c: Conformation, old: np.ndarray, trial: Trial) -> float:
+    """What a departure gains by geometry does not show it right: any strand gains by curling into a helix."""
+    leaving = c.departure.cost(trial.xyz, trial.moved) - c.departure.cost(old, trial.moved)
+    if leaving < _SLIGHT_DEPARTURE:
+        return 0.0
+    blind = []
+    for xyz in (old, trial.xyz):
+        c.xyz[:] = xyz
+        blind.append(c.minimise(trial.moved, weights.SEARCH._replace(density=0.0), 0))
+    return _GEOMETRY_DISCOUNT * float(np.clip(blind[0] - blind[1] + leaving, 0, _MOST_DISCOUNTED * leaving))
+
+
+def try_coordinates(c: Conformation, first: int, last: int, donor: np.ndarray) -> Trial | None:
+    """Splice in residues `first` to `last` of another conformation, side chains and all."""
+    moving, atoms, original = c.stretch(first - 1, last + 1), slice(c.start[first], c.start[last + 1]), c.xyz.copy()
+    incumbent = c.minimise(moving, weights.SEARCH, 0)
+    c.xyz[atoms] = donor[atoms]
+    hopeful = c.minimise(moving, weights.SEARCH, _FIRST_STEPS) < incumbent + _HOPE + _HOPE_PER_RESIDUE * (last - first)
+    trial = _judge(c, original, c.xyz.copy(), moving) if hopeful else None
+    c.xyz[:] = original
+    return trial

@@ -1,0 +1,174 @@
+"""Cutting a model into tiles: pieces small enough to refine at a fixed cost, each with all that it needs."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from cryomend.energy.system import Mates
+from cryomend.engine.molecule import Molecule
+from cryomend.maps.density_map import DensityMap
+from cryomend.model.chains import phosphate_to_next
+from cryomend.topology.topology import Topology
+
+TILE_ATOMS = 4200
+"""About 520 residues: most chains are one tile."""
+# In Å: beyond the energy's reach, with room for the tile's atoms to move.
+_CONTEXT = 12.0
+_MAP_MARGIN = 16.0
+
+
+@dataclass(frozen=True, eq=False)
+class Tile:
+    """The movable residues of `molecule`, among their neighbours and symmetry mates, with their part of the map."""
+
+    molecule: Molecule
+    mates: Mates
+    density: DensityMap
+    map_corners: np.ndarray
+    """Of the whole map. Beyond them `density` holds zeros that are not data."""
+    resolution: float
+    source_atom: np.ndarray
+    """Where each atom lies in the whole molecule."""
+    source_residue: np.ndarray
+
+    @property
+    def name(self) -> int:
+        return int(self.source_residue[self.molecule.movable][0])
+
+    @property
+    def own_atoms(self) -> np.ndarray:
+        return self.molecule.movable[self.molecule.model.residue_of_atom]
+
+
+def divide(molecule: Molecule, shift: float = 0.0) -> list[list[np.ndarray]]:
+    """The movable residues of each tile, in phases. No bond joins two tiles of one phase, so they can move at once.
+
+    Long chains are cut evenly, and `shift` moves the cuts by that share of a piece.
+    """
+    model = molecule.model
+    sizes = np.diff(model.residue_start) * molecule.movable
+    if sizes.sum() <= TILE_ATOMS // 2:
+        return [[np.flatnonzero(molecule.movable)]]
+    bonded = molecule.joined | phosphate_to_next(model)
+    polymer = (bonded | np.roll(bonded, 1)) & molecule.movable
+    tile = np.full(model.residue_count, -1)
+    for chain in dict.fromkeys(model.chain[polymer].tolist()):
+        residues = np.flatnonzero(polymer & (model.chain == chain))
+        total = np.cumsum(sizes[residues])
+        pieces = -(-total[-1] // TILE_ATOMS)
+        tile[residues] = tile.max() + 1 + ((total - 1) * pieces / total[-1] + (shift if pieces > 1 else 0)).astype(int)
+    centres = model.residue_mean(model.xyz)
+    if (loose := molecule.movable & ~polymer).any():
+        nearest = KDTree(centres[polymer]).query(centres[loose])[1] if polymer.any() else None
+        tile[loose] = 0 if nearest is None else tile[polymer][nearest]
+    first, second = tile[model.residue_of_atom[molecule.topology.bonds]].T
+    crossing = (first != second) & (first >= 0) & (second >= 0)
+    links = np.column_stack([first, second])[crossing]
+    return [
+        [np.flatnonzero(tile == number) for number in phase] for phase in phases_of(np.unique(tile[tile >= 0]), links)
+    ]
+
+
+def phases_of(items: np.ndarray, conflicts: np.ndarray) -> list[list[int]]:
+    """The rising numbers `items` in few groups, none of which holds both of a pair in `conflicts`."""
+    conflicts = np.unique(np.sort(conflicts), axis=0)
+    phase_of: dict[int, int] = {}
+    phases: dict[int, list[int]] = {}
+    for item in items.tolist():
+        taken = {phase_of[earlier] for earlier in conflicts[conflicts[:, 1] == item, 0].tolist() if earlier != item}
+        phase_of[item] = min(set(range(len(taken) + 1)) - taken)
+        phases.setdefault(phase_of[item], []).append(item)
+    return list(phases.values())
+
+
+class Cutter:
+    """Cuts tiles from one state of a molecule. Each costs what it holds, however large the molecule."""
+
+    def __init__(self, molecule: Molecule, operators: np.ndarray, density: DensityMap, resolution: float) -> None:
+        self.molecule, self.operators, self.density, self.resolution = molecule, operators, density, resolution
+        self._tree = KDTree(molecule.model.xyz, balanced_tree=False)
+
+    def cut(self, own: np.ndarray) -> Tile:
+        molecule, whole = self.molecule, self.molecule.model
+        own_xyz = whole.xyz[whole.atoms_of(own)]
+        copies = [
+            (number, residues)
+            for number, operator in enumerate(self.operators)
+            if len(residues := self._residues_near(own_xyz, operator, own if number == 0 else own[:0]))
+        ]
+        residues = np.concatenate([some for _, some in copies])
+        copy = np.concatenate([np.full(len(some), number) for number, some in copies])
+        model, atoms = whole.take_residues(residues), whole.atoms_of(residues)
+        operator = copy[model.residue_of_atom]
+        matrices = self.operators[operator]
+
+        def placed(xyz: np.ndarray) -> np.ndarray:
+            return np.einsum("aij,aj->ai", matrices[:, :3, :3], xyz[atoms]) + matrices[:, :3, 3]
+
+        model = replace(model, xyz=placed(whole.xyz))
+        movable = np.isin(residues, own) & (copy == 0)
+        unbroken = (np.roll(residues, -1) == residues + 1) & (np.roll(copy, -1) == copy)
+        part = Molecule(
+            model,
+            _copied_topology(molecule.topology, atoms, operator),
+            molecule.joined[residues] & unbroken,
+            molecule.was_cis[residues],
+            movable,
+            molecule.confidence[residues],
+            placed(molecule.start),
+            molecule.level[atoms],
+            molecule.tether[residues],
+            molecule.home.take(residues),
+            molecule.seen[residues],
+        )
+        mirrored = np.flatnonzero((np.isin(residues, own) & (copy > 0))[model.residue_of_atom])
+        sources = np.searchsorted(atoms[operator == 0], atoms[mirrored])
+        mates = Mates(*(a.astype(np.uint32) for a in (mirrored, sources, operator[mirrored])), self.operators)  # type: ignore[call-arg]
+        density = self.density
+        corners = density.origin + density.voxel * np.array([(0, 0, 0), np.subtract(density.values.shape, 1)])
+        return Tile(part, mates, density.around(model.xyz, _MAP_MARGIN), corners, self.resolution, atoms, residues)
+
+    def around(self, residues: np.ndarray, flanks: int, reach: float) -> Tile:
+        """The tile of a run of `residues`, with those up to `flanks` along their chain or within `reach` of them."""
+        model = self.molecule.model
+        near = self._tree.query_ball_point(model.xyz[model.atoms_of(residues)], reach)
+        along = np.arange(max(residues[0] - flanks, 0), min(residues[-1] + flanks + 1, model.residue_count))
+        own = np.union1d(
+            model.residue_of_atom[np.concatenate(near)], along[model.chain[along] == model.chain[residues[0]]]
+        )
+        return self.cut(own[self.molecule.movable[own]])
+
+    def _residues_near(self, xyz: np.ndarray, operator: np.ndarray, always: np.ndarray) -> np.ndarray:
+        """The residues that `operator` puts near `xyz`."""
+        probes = (xyz[::4] - operator[:3, 3]) @ operator[:3, :3]
+        centre = probes.mean(0)
+        radius = np.linalg.norm(probes - centre, axis=1).max() + _CONTEXT
+        atoms = np.array(self._tree.query_ball_point(centre, radius), int)
+        distance = KDTree(probes).query(self._tree.data[atoms], distance_upper_bound=_CONTEXT)[0]
+        return np.union1d(self.molecule.model.residue_of_atom[atoms[np.isfinite(distance)]], always)
+
+
+def _copied_topology(topology: Topology, atoms: np.ndarray, copy: np.ndarray) -> Topology:
+    """The topology of `atoms`. Symmetry copies only follow, so they keep just their bonds and hydrogens."""
+    groups = {
+        "bonds": ("bond_targets",),
+        "hydrogens": ("hydrogen_offsets", "hydrogen_radius"),
+        "distances": ("distance_targets",),
+        "angles": ("angle_targets",),
+        "torsions": ("torsion_targets",),
+    }
+    parts: dict[str, list[np.ndarray]] = {name: [] for key, rest in groups.items() for name in (key, *rest)}
+    for number in np.unique(copy):
+        index = np.full(len(topology.radius), -1, np.int32)
+        index[atoms[copy == number]] = np.flatnonzero(copy == number)
+        for key, rest in list(groups.items())[: 2 if number else None]:
+            rows = np.flatnonzero(index[getattr(topology, key)[:, 0]] >= 0)
+            rows = rows[(index[getattr(topology, key)[rows]] >= 0).all(1)]
+            parts[key].append(index[getattr(topology, key)[rows]])
+            for name in rest:
+                parts[name].append(getattr(topology, name)[rows])
+    joined = {name: np.concatenate(arrays) for name, arrays in parts.items()}
+    return Topology(**joined, radius=topology.radius[atoms], polarity=topology.polarity[atoms])

@@ -1,0 +1,1 @@
+"""PDB, mmCIF and stored models, in and out."""

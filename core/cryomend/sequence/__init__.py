@@ -1,0 +1,1 @@
+"""FASTA, alignment, and matching chains to sequences."""

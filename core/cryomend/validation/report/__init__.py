@@ -1,0 +1,1 @@
+"""A validation as text, tables and a web page."""

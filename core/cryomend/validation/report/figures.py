@@ -1,0 +1,106 @@
+"""The one list of whole-model figures, and of tracks by residue, that every output is written from."""
+
+from __future__ import annotations
+
+import math
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from cryomend.model.names import HYDROGENS
+from cryomend.validation.scores import q_score
+
+if TYPE_CHECKING:
+    from cryomend.validation.result import Validation
+
+
+class Figure(NamedTuple):
+    key: str
+    label: str
+    value: float | None
+    digits: int
+
+    @property
+    def text(self) -> str:
+        return f"{self.value:,.{self.digits}f}"
+
+
+def figures(result: Validation) -> list[Figure]:
+    """Every key is always there. The value is None where it could not be computed."""
+    model, curves, geometry = result.model, result.curves, result.geometry
+    free, limit = curves.free, f"{result.resolution:g} Å"
+    phase_error = None if curves.phase_error is None else curves.average(curves.phase_error)
+    wrong = None if result.depth == "fit" else result.probably_wrong.sum()
+    rows = [
+        ("resolution", "Resolution used (Å)", result.resolution, 2),
+        ("half_map_resolution", "Half-map resolution, FSC 0.143 (Å)", curves.half and curves.half.resolution, 2),
+        ("model_resolution", "Map-model resolution, FSC 0.5 (Å)", result.model_resolution, 2),
+        ("residue_count", "Residues", model.residue_count, 0),
+        ("heavy_atom_count", "Non-hydrogen atoms", np.sum(~np.isin(model.element, HYDROGENS)), 0),
+        ("mean_b", "Mean B factor (Å²)", model.b.mean(), 1),
+        ("cc_mask", "CC_mask", result.cc_mask, 3),
+        ("cc_mask_free", "CC_mask, test map", result.cc_mask_free, 3),
+        ("fsc_average", f"FSC-average to {limit}", result.fsc_average, 3),
+        ("fsc_average_free", f"FSC-average to {limit}, test map", result.fsc_average_free, 3),
+        ("integrated_fsc", f"Integrated FSC, 10 to {limit}", curves.integrated(curves.work), 3),
+        ("integrated_fsc_free", "Integrated FSC, test map", None if free is None else curves.integrated(free), 3),
+        ("phase_error", f"Expected phase error to {limit} (°)", phase_error, 1),
+        ("q_score", f"Q-score, σ {q_score.SIGMA} Å", result.mean_qscore, 3),
+        ("bond_rmsd", "Bond length RMSD (Å)", geometry and geometry.bond_rmsd, 4),
+        ("angle_rmsd", "Bond angle RMSD (°)", geometry and geometry.angle_rmsd, 2),
+        ("molprobity_score", "MolProbity-style score", geometry and geometry.molprobity_score, 2),
+        ("clashscore", "Clashscore, with riding hydrogens", geometry and geometry.clashscore, 1),
+        ("rotamer_outliers", "Rotamer outliers (%)", geometry and geometry.rotamer_outliers, 2),
+        ("ramachandran_favoured", "Ramachandran favoured (%)", geometry and geometry.ramachandran_favoured, 2),
+        ("ramachandran_allowed", "Ramachandran allowed (%)", geometry and geometry.ramachandran_allowed, 2),
+        ("ramachandran_outliers", "Ramachandran outliers (%)", geometry and geometry.ramachandran_outliers, 2),
+        ("rama_z", "Rama-Z", geometry and geometry.rama_z, 1),
+        ("cis_prolines", "Cis prolines", geometry and geometry.cis_prolines, 0),
+        ("cis_non_prolines", "Other cis peptides", geometry and geometry.cis_non_prolines, 0),
+        ("twisted_peptides", "Twisted peptides", geometry and geometry.twisted_peptides, 0),
+        ("probably_wrong", "Residues probably over 2 Å off", wrong, 0),
+    ]
+    return [Figure(key, label, plain(value), digits) for key, label, value, digits in rows]
+
+
+def residue_tracks(result: Validation) -> dict[str, np.ndarray]:
+    model, absent = result.model, np.full(result.model.residue_count, np.nan)
+    tracks = {
+        "chain": model.chain,
+        "number": np.char.add(model.number.astype(str), model.insertion),
+        "name": model.residue_name,
+        "cc": result.cc,
+        "error_probability": result.error_probability,
+        "cc_free": absent if result.cc_free is None else result.cc_free,
+        "q_score": result.qscore,
+        "b": model.residue_mean(model.b),
+    }
+    if geometry := result.geometry:
+        tracks |= {
+            "ramachandran_outlier": geometry.torsions.ramachandran_outlier,
+            "rotamer_outlier": geometry.torsions.rotamer_outlier,
+            "cis_peptide": geometry.torsions.cis,
+            "twisted_peptide": geometry.torsions.twisted,
+            "clashes": geometry.clashes,
+        }
+    return tracks | {"unsupported": result.unsupported}
+
+
+def curve_tracks(result: Validation) -> dict[str, np.ndarray]:
+    curves = result.curves
+    tracks = {"resolution": 1 / curves.frequency, "coefficients": curves.counts.astype(int), "work": curves.work}
+    if curves.half and curves.free is not None and curves.phase_error is not None:
+        tracks |= {
+            "free": curves.free,
+            "half_maps": curves.half.at(curves.frequency),
+            "phase_error": curves.phase_error,
+        }
+    return tracks
+
+
+def plain(value: object) -> Any:
+    """A Python value fit for JSON: rounded, and None for NaN."""
+    value = value.item() if isinstance(value, np.generic) else value
+    if isinstance(value, float):
+        return round(value, 4) if math.isfinite(value) else None
+    return value

@@ -1,0 +1,1 @@
+"""Which residues are probably wrong, and why."""
