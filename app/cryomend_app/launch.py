@@ -14,9 +14,9 @@ def main() -> int:
 
     arguments = sys.argv[1:]
     if arguments[:2] == ["-P", "-m"]:  # a bundle is its own `sys.executable`
-        from cryomend.refinement.warm_up import compile_search
+        from cryomend.jobs import warm_up
 
-        compile_search()
+        warm_up.for_repairs()
         return 0
     if not arguments or (arguments[0] not in command_names() and _names_a_file(arguments[0])):
         return _open_window([Path(argument) for argument in arguments], demo=False)

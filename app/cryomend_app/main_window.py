@@ -1,34 +1,20 @@
-"""Puts the parts together."""
+"""Lays out the panels, and wires them to the services."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from PyQt6.QtCore import Qt
 from PyQt6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
-from PyQt6.QtWidgets import QApplication, QMainWindow, QMenu, QPlainTextEdit, QStackedWidget
+from PyQt6.QtWidgets import QApplication, QMenu, QPlainTextEdit, QStackedWidget
 
 from cryomend.errors import CryomendError
+from cryomend.jobs import warm_up
 from cryomend_app import menus
 from cryomend_app.background import single_shot
-from cryomend_app.controllers.computed_maps import ComputedMaps
-from cryomend_app.controllers.job_queue import JobQueue
-from cryomend_app.controllers.maps import Maps
-from cryomend_app.controllers.navigation import Navigation
-from cryomend_app.controllers.notices import Notices
-from cryomend_app.controllers.repairs import Repairs
-from cryomend_app.controllers.scoring import Scoring
-from cryomend_app.document.document import Document
-from cryomend_app.document.settings import VOXEL_RANGE, parse_length, parse_resolution
-from cryomend_app.files.dialogs import FileDialogs
-from cryomend_app.files.exports import MODEL_FILTERS, Exports
-from cryomend_app.files.opening import Opener
-from cryomend_app.files.project_files import ProjectFiles
-from cryomend_app.panels import dialogs
-from cryomend_app.panels.commands import Commands
+from cryomend_app.controllers.scoring import MISFIT
 from cryomend_app.panels.contents import ContentsPanel
 from cryomend_app.panels.curves import CurvesPanel
 from cryomend_app.panels.jobs import JobsPanel
@@ -41,27 +27,18 @@ from cryomend_app.panels.welcome import Welcome
 from cryomend_app.panels.widgets import column, holding, label
 from cryomend_app.panels.workspace import Workspace
 from cryomend_app.preferences import Preferences
-from cryomend_app.scene.pointer import HABITS, Pointer
-from cryomend_app.scene.view import View
-from cryomend_app.theme import THEMES, apply_theme, style_sheet
-from cryomend_app.worker import warm_up
-from cryomend_app.worker.map_files import NoResolution
+from cryomend_app.services import Services
 from cryomend_app.worker.process import Task
 
 HINT = "Drag to turn · wheel to zoom · click an atom to centre it · N for the next segment · F1 for all keys"
 
 
-class MainWindow(QMainWindow):
+class MainWindow(Services):
     def __init__(self, preferences: Preferences) -> None:
-        super().__init__()
-        self.preferences = preferences
-        self.theme = THEMES.get(preferences.text("theme"), THEMES["dark"])
-        apply_theme(self.theme)
-        self.setStyleSheet(style_sheet(self.theme))
+        super().__init__(preferences)
         self.setAcceptDrops(True)
         self._warming = False
         self._close_again = single_shot(self, 100, self.close)
-        self._make_services()
         menus.build_menus(self)
         self._make_panels()
         self._connect()
@@ -71,24 +48,6 @@ class MainWindow(QMainWindow):
             self.resize(room.size() if room.width() <= 1600 else room.size() * 0.85)
         self._refresh()
         self.files.offer_recovery()
-
-    def _make_services(self) -> None:
-        document, notices = self.document, self.notices = Document(), Notices()
-        self.commands = Commands(self, self._refused)
-        self.view = View(document, self.theme)
-        self.pointer = Pointer(self.view, label(kind="floating"))
-        self.navigation = Navigation(document, self.view, notices)
-        self.maps = Maps(document, notices, self)
-        self.jobs = JobQueue(document, notices, self.preferences, self)
-        self.scoring = Scoring(document, notices, self.preferences, self)
-        self.repairs = Repairs(document, notices, self.preferences, self)
-        self.computed_maps = ComputedMaps(document, self.maps, notices, self.scoring.worker)
-        self.opener = Opener(document, self.maps, notices, self.scoring.worker, self)
-        self._dialogs = FileDialogs(self, self.preferences)
-        self.exports = Exports(document, self.view, self.maps, self._dialogs, notices, self.scoring.worker, self)
-        self.files = ProjectFiles(
-            self, document, self.view, self.opener, self._dialogs, notices, self.preferences, self.jobs
-        )
 
     def _make_panels(self) -> None:
         document, commands = self.document, self.commands
@@ -127,6 +86,7 @@ class MainWindow(QMainWindow):
     def _connect(self) -> None:
         document, repairs, jobs, attempt = self.document, self.repairs, self.jobs, self.commands.attempt
         self.notices.posted.connect(self.notice_bar.post)
+        self.notices.withdrawn.connect(self.notice_bar.withdraw)
         self.notices.logged.connect(self.log.appendPlainText)
         self.view.stage.background.failed.connect(self.notices.fail)
         for signal in (document.changed, repairs.changed, jobs.changed):
@@ -136,13 +96,8 @@ class MainWindow(QMainWindow):
         self.commands.field_entered.connect(self.view.setFocus)
         self.commands.about_to_run.connect(self.refine_panel.take_fields)
         self.opener.opened.connect(partial(self.view.show_all, turn=True))
-        self.opener.voxel_size_needed.connect(self._ask_voxel_size_for)
-        self.scoring.voxel_size_offered.connect(
-            lambda why, size: self.notices.tell(why, (f"Use {size:g} Å", partial(self.opener.set_voxel_size, size)))
-        )
-        self.scoring.dock_offered.connect(
-            lambda why: self.notices.tell(why, ("Dock", self.commands["job dock"].trigger))
-        )
+        self.opener.voxel_size_needed.connect(self.ask_voxel_size)
+        self.scoring.misfit_found.connect(self._offer_remedy)
         self.scoring.mates_appeared.connect(self.view.show_mates)
         jobs.scored.connect(self.scoring.take)
         jobs.moved_far.connect(self.view.show_all)
@@ -164,17 +119,13 @@ class MainWindow(QMainWindow):
         return all(part.idle for part in (*threads, self.jobs.worker, self.scoring.worker, self.repairs.worker))
 
     def set_theme(self, name: str) -> None:
-        self.theme = self.sequence.theme = self.curves.theme = self.jobs_panel.theme = THEMES[name]
-        self.preferences.set("theme", name)
-        apply_theme(self.theme)
-        self.setStyleSheet(style_sheet(self.theme))
-        self.view.set_theme(self.theme)
+        super().set_theme(name)
+        self.sequence.theme = self.curves.theme = self.jobs_panel.theme = self.theme
         self.curves.refresh()
         self.jobs_panel.refresh()
 
     def set_habits(self, habits: str) -> None:
-        self.pointer.habits = habits if habits in HABITS else "chimerax"
-        self.preferences.set("habits", self.pointer.habits)
+        super().set_habits(habits)
         self._hint.setText(HINT.replace("wheel", "right drag") if habits == "coot" else HINT)
 
     def warm_up(self) -> None:
@@ -190,67 +141,15 @@ class MainWindow(QMainWindow):
         self.scoring.worker.submit(Task(warm_up.for_scoring))
         self.jobs.worker.submit(Task(warm_up.for_jobs, (self.preferences.threads,), ended, ended, gives_way=True))
 
-    def apply_suggestion(self) -> None:
-        if (kind := self.repairs.suggestion()) == "refine":
-            self.jobs.add("refine", on_selection=True)
-        elif kind in ("delete", "start"):
-            self.commands[kind].trigger()
-        else:
-            self.repairs.ask(kind)
-
-    def toggle_pulling(self) -> None:
-        self.pointer.pull_mode = not self.pointer.pull_mode
-        self.notices.hinted.emit(
-            "Drag an atom to pull it. Esc lets go, and Undo takes a pull back." * self.pointer.pull_mode
-        )
-        self.repairs.prepare()
-
-    def escape(self) -> None:
-        if self.repairs.active:
-            self.repairs.reject()
-        else:
-            self.notice_bar.dismiss_all()
-        self.view.setFocus()
-
-    def refine_many(self) -> None:
-        for path in self._dialogs.to_open(
-            "Refine many starts", ["Models (*.pdb* *.ent *.cif *.mmcif *.gz)", *MODEL_FILTERS]
-        ):
-            self.jobs.add("refine", path)
-
-    def ask_voxel_size(self) -> None:
-        self._ask_voxel_size_for("Leave it empty to go by the maps' headers.", [])
-
-    def _ask_voxel_size_for(self, why: str, paths: list[Path]) -> None:
-        def apply(text: str) -> None:
-            if text or not paths:
-                self.opener.set_voxel_size(parse_length(text, "voxel size", *VOXEL_RANGE) if text else None, paths)
-
-        size = self.document.state.voxel_size
-        self._ask(
-            "Voxel size", f"{why}\n\nThe voxel size of every map, in ångströms:", f"{size:g}" if size else "", apply
-        )
-
-    def _ask(self, title: str, question: str, text: str, apply: Callable[[str], None]) -> None:
-        dialogs.ask_text(self, title, question, text, lambda answer: self.commands.attempt(partial(apply, answer)))
+    def _offer_remedy(self, why: str, size: float | None) -> None:
+        resize = (f"Use {size or 0:g} Å", partial(self.opener.set_voxel_size, size))
+        self.notices.tell(why, resize if size else ("Dock", self.commands["job dock"].trigger), topic=MISFIT)
 
     def _pull(self, atom: int, xyz: Any) -> None:
         try:
             self.repairs.pull(atom, xyz)
         except CryomendError as error:
             self.pointer.let_go()
-            self.notices.fail(error)
-
-    def _refused(self, error: CryomendError, again: Callable[[], Any]) -> None:
-        def go_on(text: str) -> None:
-            self.document.set_options(resolution=parse_resolution(text))
-            again()
-
-        if isinstance(error, NoResolution):
-            self._ask(
-                "Resolution", "The map's resolution, in ångströms, as your processing program reported it:", "", go_on
-            )
-        else:
             self.notices.fail(error)
 
     def _refresh(self) -> None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from PyQt6.QtCore import QSize, Qt
 from PyQt6.QtWidgets import QMenu, QSizePolicy, QToolBar, QToolButton, QWidget
@@ -16,10 +16,8 @@ from cryomend_app.panels import dialogs
 from cryomend_app.panels.widgets import choose, chooser, label, literal
 from cryomend_app.scene.colours import COLOURING_NAMES
 from cryomend_app.scene.pointer import HABITS
+from cryomend_app.services import Services
 from cryomend_app.worker.catalogue import JOBS
-
-if TYPE_CHECKING:
-    from cryomend_app.main_window import MainWindow
 
 SURFACES = {"glass": "Surface", "mesh": "Mesh", "solid": "Solid"}
 EXTENTS = {
@@ -33,7 +31,7 @@ COMPUTED_MAPS = {"difference": "&Difference map", "sharpened": "&Sharpened map",
 JOB_KEYS = {"refine": ("Ctrl+R",), "validate": ("Ctrl+T",)}
 
 
-def build_menus(window: MainWindow) -> None:
+def build_menus(window: Services) -> None:
     bar = window.menuBar()
     assert bar
     for title, fill in (
@@ -45,7 +43,7 @@ def build_menus(window: MainWindow) -> None:
         fill(window, menu)
 
 
-def build_toolbar(window: MainWindow) -> QToolBar:
+def build_toolbar(window: Services) -> QToolBar:
     commands, document, bar = window.commands, window.document, QToolBar("Toolbar")
     bar.setObjectName("toolbar")
     bar.setMovable(False)
@@ -64,7 +62,7 @@ def build_toolbar(window: MainWindow) -> QToolBar:
     def add_chooser(field: str, names: dict, tooltip: str) -> None:
         box = chooser(names, partial(_set_look, window, field), tooltip)
         box.setObjectName(field)
-        document.changed.connect(lambda: choose(box, getattr(document.look, field)))
+        document.look_changed.connect(lambda: choose(box, getattr(document.look, field)))
         bar.addWidget(box)
 
     for name, text in (("open", "Open"), ("save", "Save"), ("export", "Export")):
@@ -88,16 +86,16 @@ def build_toolbar(window: MainWindow) -> QToolBar:
     return bar
 
 
-def _set_look(window: MainWindow, field: str, value: Any) -> None:
+def _set_look(window: Services, field: str, value: Any) -> None:
     window.document.set_look(**{field: value})
 
 
-def _look_choice(window: MainWindow, menu: QMenu, title: str, field: str, names: dict, keys: str = "") -> None:
+def _look_choice(window: Services, menu: QMenu, title: str, field: str, names: dict, keys: str = "") -> None:
     look = lambda: getattr(window.document.look, field)  # noqa: E731
     window.commands.add_choice(_submenu(menu, title), field, names, look, partial(_set_look, window, field), keys)
 
 
-def _look_switch(window: MainWindow, menu: QMenu, text: str, field: str) -> None:
+def _look_switch(window: Services, menu: QMenu, text: str, field: str) -> None:
     def is_on() -> bool:
         return getattr(window.document.look, field)
 
@@ -110,7 +108,7 @@ def _submenu(menu: QMenu, title: str) -> QMenu:
     return made
 
 
-def _file(window: MainWindow, menu: QMenu) -> None:
+def _file(window: Services, menu: QMenu) -> None:
     add, document, files, exports = partial(window.commands.add, menu), window.document, window.files, window.exports
 
     def model() -> object:
@@ -182,7 +180,7 @@ def _file(window: MainWindow, menu: QMenu) -> None:
     add("quit", "&Quit", window.close, "Ctrl+Q")
 
 
-def _edit(window: MainWindow, menu: QMenu) -> None:
+def _edit(window: Services, menu: QMenu) -> None:
     add, document = partial(window.commands.add, menu), window.document
     undo = add("undo", "&Undo", document.undo, "Ctrl+Z", enabled=lambda: document.undo_label, picture="undo")
     redo = add(
@@ -212,7 +210,7 @@ def _edit(window: MainWindow, menu: QMenu) -> None:
     )
 
 
-def _view(window: MainWindow, menu: QMenu) -> None:
+def _view(window: Services, menu: QMenu) -> None:
     add, view = partial(window.commands.add, menu), window.view
     add("overview", "&Overview", view.show_all, "Home", "V", purpose="Show the whole model", picture="whole")
     add("zoom in", "Zoom &in", lambda: view.move_to(view.destination.zoomed(0.8)), "PgUp")
@@ -241,7 +239,7 @@ def _view(window: MainWindow, menu: QMenu) -> None:
     add("layout", "&Reset the layout", lambda: window.workspace.reset_layout())
 
 
-def _go(window: MainWindow, menu: QMenu) -> None:
+def _go(window: Services, menu: QMenu) -> None:
     document, go = window.document, window.navigation
     add = partial(window.commands.add, menu, enabled=lambda: document.model)
 
@@ -263,7 +261,7 @@ def _go(window: MainWindow, menu: QMenu) -> None:
         add(f"focus {page.lower()}", page, partial(open_page, page), f"Ctrl+{number}")
 
 
-def _map(window: MainWindow, menu: QMenu) -> None:
+def _map(window: Services, menu: QMenu) -> None:
     document, maps = window.document, window.maps
     add = partial(window.commands.add, menu, enabled=lambda: maps.current)
     add("level up", "&Raise the contour", partial(maps.step_level, 1), "+", "=")
@@ -294,7 +292,7 @@ def _map(window: MainWindow, menu: QMenu) -> None:
     add("voxel size", "&Voxel size…", window.ask_voxel_size, purpose="Override the voxel size of every map")
 
 
-def _repair(window: MainWindow, menu: QMenu) -> None:
+def _repair(window: Services, menu: QMenu) -> None:
     document, repairs = window.document, window.repairs
     add = partial(window.commands.add, menu, enabled=lambda: document.selection.any())
     mark = partial(mark_selection, document)
@@ -332,7 +330,7 @@ def _repair(window: MainWindow, menu: QMenu) -> None:
     )
 
 
-def _jobs(window: MainWindow, menu: QMenu) -> None:
+def _jobs(window: Services, menu: QMenu) -> None:
     add = partial(window.commands.add, menu, enabled=lambda: window.document.model)
     for kind, job in JOBS.items():
         add(f"job {kind}", job.title, partial(window.jobs.add, kind), *JOB_KEYS.get(kind, ()), purpose=job.purpose)
@@ -359,7 +357,7 @@ def _jobs(window: MainWindow, menu: QMenu) -> None:
     )
 
 
-def _help(window: MainWindow, menu: QMenu) -> None:
+def _help(window: Services, menu: QMenu) -> None:
     add = partial(window.commands.add, menu)
     add("keys", "&Keys and mouse", lambda: dialogs.show_keys(window), "F1")
     add("about", "&About cryomend", lambda: dialogs.show_about(window))

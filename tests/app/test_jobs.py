@@ -11,12 +11,16 @@ from scipy.spatial.transform import Rotation
 
 import cryomend
 from cryomend.cli.main import main
+from cryomend.maps.fingerprint import having_seen
 from cryomend.maps.mrc import write_map
 from cryomend.maps.simulate import simulate_map
 from cryomend.model.formats.io import read_model, write_model
 from cryomend.sequence.alignment import letters_of
 from cryomend.symmetry.assembly import assembly_of
-from cryomend_app.worker.catalogue import JOBS
+from cryomend_app.document.settings import Options
+from cryomend_app.scene.colours import track
+from cryomend_app.worker.catalogue import JOBS, keywords_for
+from cryomend_app.worker.map_files import MapFiles
 
 
 def errors(model, truth):
@@ -46,7 +50,8 @@ def test_open_refine_recolour_inspect_and_export(user, files, bent, protein, res
     user.settle()
     assert errors(document.model, protein).max() < 1.2 and statuses(user) == ["Done"]
     assert user.share_like(window.theme.accent, user.pixels(window.jobs_panel.plot)) > 0.001
-    assert window.segments.quality.tiles["cc_mask"][2].text().startswith("was 0.")
+    now, was = (part.text().removeprefix("was ") for part in window.segments.quality.tiles["cc_mask"][1:])
+    assert user.heard(f"the correlation went from {was} to {now}.")
     before = user.picture()
     user.choose("colouring", "B factor")
     assert (user.picture() != before).any()
@@ -159,10 +164,11 @@ def test_the_window_scores_a_model_with_no_b_factors_as_python_does(user, files,
 
 def test_a_model_that_has_seen_the_test_map_is_not_validated_as_if_it_had_not(user, files, resolution):
     user.open(files.model, files.half_a, resolution=resolution)
-    user.document.edit("Refine against the full map", saw_test_map=True)
+    user.document.edit("Refine", model=having_seen(user.document.model, cryomend.read_map(files.map)))
     user.press("Ctrl+T")
     user.settle()
-    assert user.heard("to inspect. No longer cross-validated") and user.document.scores.deep
+    assert user.heard("to inspect. Not cross-validated: the model was fitted to map.mrc") and user.document.scores.deep
+    assert user.window.segments.quality.tiles["fsc_average"][0].text() == "FSC"
 
 
 def test_warming_up_ends_and_lets_the_idle_triage_begin(user, files, resolution):
@@ -210,6 +216,36 @@ def test_symmetry_is_offered_its_mates_are_shown_and_export_writes_them(user, fi
     assert read_model(tmp_path / "ring.cif").atom_count == ring.atom_count
     assert len(read_model(tmp_path / "unit.cif").header.operators) == 3
 
+    user.answer(tmp_path / "ring.cryomend")
+    user.press("Ctrl+S", "Ctrl+W")
+    user.drop(tmp_path / "ring.cryomend")
+    user.answer(tmp_path / "again.cif")
+    user.press("Ctrl+E")
+    user.settle()
+    assert read_model(tmp_path / "again.cif").atom_count == ring.atom_count
+
+
+def test_threading_a_tagged_sequence_keeps_the_selection_the_marks_and_the_movement(ready, protein, tmp_path):
+    user, start = ready, ready.document.model
+    user.select("A:30-33")
+    user.press("C")
+    (tmp_path / "tagged.fasta").write_text("MHHHHHHSSG" + letters_of(protein.residue_name))
+    user.drop(tmp_path / "tagged.fasta")
+    user.menu("Jobs", "Complete")
+    user.settle()
+    model = user.document.model
+    assert model.range_label(*user.document.segment) == user.window.segments.rows[-1].title == "A:39-42"
+    assert np.nanmedian(track(user.document, model, "movement")[0]) < 0.01 and model is not start
+
+
+def test_using_a_result_takes_its_name_too(user, files, bent):
+    user.drop(files.model, bent)
+    user.press("Ctrl+3")
+    user.click_row(user.window.results.list, 1)
+    user.click(user.window.results.use)
+    assert user.window.windowTitle().startswith("bent") and not user.document.modified
+    assert not track(user.document, user.document.model, "movement")[0].any()
+
 
 def test_the_scheduler_setting_reaches_the_job(ready):
     from distributed import LocalCluster
@@ -229,18 +265,8 @@ def test_the_scheduler_setting_reaches_the_job(ready):
 
 @pytest.mark.parametrize("job", sorted(JOBS.keys() - {"symmetry"}))
 def test_the_window_reaches_every_option_of_every_job(job):
-    # The window holds the model and the progress itself, and has its own ways to write results.
-    elsewhere = {
-        "model",
-        "progress",
-        "out",
-        "json",
-        "csv",
-        "report",
-        "maps",
-        "ensemble",
-        "unit_only",
-        "validate",
-        "depth",
-    }
-    assert set(inspect.signature(getattr(cryomend, job)).parameters) - elsewhere == set(JOBS[job].takes)
+    from_the_window = {*vars(Options()), *MapFiles.__annotations__, "select", "threads", "scheduler", "checkpoints"}
+    reached = keywords_for(job, dict.fromkeys(from_the_window, "given"))
+    written_by_the_window = {"out", "json", "csv", "report", "maps", "ensemble", "unit_only", "validate", "depth"}
+    options = set(inspect.signature(getattr(cryomend, job)).parameters) - {"model", "progress"}
+    assert options - written_by_the_window == set(reached)

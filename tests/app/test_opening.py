@@ -141,6 +141,12 @@ def test_a_model_outside_its_map_is_offered_docking(user, files, protein, resolu
     write_model(replace(protein, xyz=protein.xyz + 200), files.model)
     user.open(files.model, files.map, resolution=resolution)
     assert user.document.scores is None
+    user.menu("Jobs", "Dock")
+    assert [notice.offers[0][0] for notice in user.window.notice_bar.shown.values()] == ["Dock"]
+    user.settle()
+    assert not any(notice.offers for notice in user.window.notice_bar.shown.values())
+    user.press("Ctrl+Z")
+    user.settle()
     user.click(user.button("Dock"))
     user.settle()
     assert np.abs(user.document.model.xyz - protein.xyz).max() < 1

@@ -15,11 +15,13 @@ from cryomend.errors import InputError
 from cryomend.maps.fingerprint import fingerprint
 from cryomend.maps.mrc import read_map, write_map
 from cryomend.model.model import ATOM_FIELDS, RESIDUE_FIELDS
-from cryomend_app.document.document import HistoryEntry, Mark, State
+from cryomend.model.movement import MovedStretch
+from cryomend_app.document.document import HistoryEntry, Mark, Project, State
 from cryomend_app.document.open_map import Contents, OpenMap
 from cryomend_app.document.settings import Look, MapStyle, Options, Viewpoint
-from cryomend_app.files.project import Project, load_project, save_project
+from cryomend_app.files.project import load_project, save_project
 
+NOTE = "β turn, <b>fine</b>"
 VERSION_1 = Path(__file__).parent / "data" / "version_1" / "work.cryomend"
 
 
@@ -34,11 +36,13 @@ def make_project(folder, protein, density):
     )
     opened = protein.keep_residues(np.arange(protein.residue_count) < 6)
     edited = replace(opened, xyz=opened.xyz + 1 / 3)
+    mark, moved = Mark(*opened.residue_id[[1, 3]].tolist(), NOTE), (MovedStretch("A:1-6", 4.5, opened),)
+    state = State(edited, opened, folder / "model.pdb", maps, None, (mark,), moved)
     return Project(
-        State(edited, opened, folder / "model.pdb", maps, None, (Mark("A:2", "A:4", "β turn, <b>fine</b>"),), True),
+        state,
         (
-            HistoryEntry("model.pdb", opened, opened=True),
-            HistoryEntry("Refine", edited, {"cc_mask": 0.8}, "cryomend refine", True),
+            HistoryEntry.of_file(opened, state.model_path),
+            HistoryEntry.of("Refine", state, figures={"cc_mask": 0.8}, command="cryomend refine"),
         ),
         Look(
             "error",
@@ -86,9 +90,14 @@ def test_a_project_comes_back_exactly(saved):
         before.viewpoint,
         (),
     )
-    assert after.state.marks == before.state.marks and after.state.saw_test_map
+    assert after.state.marks == before.state.marks
+    for holder in (after.state, after.results[1]):
+        assert [(each.selection, each.distance, each.before) for each in holder.moved] == [
+            ("A:1-6", 4.5, holder.opened_model)
+        ]
+        assert holder.model_path == before.state.model_path
     for name in ATOM_FIELDS + RESIDUE_FIELDS:
-        assert np.array_equal(getattr(after.state.model, name), getattr(before.state.model, name))
+        np.testing.assert_array_equal(getattr(after.state.model, name), getattr(before.state.model, name))
     assert [each.model for each in after.results] == [after.state.opened_model, after.state.model]
     assert after.results[1].figures == {"cc_mask": 0.8}
     for new, old in zip(after.state.maps, before.state.maps, strict=True):
@@ -99,7 +108,12 @@ def test_a_project_comes_back_exactly(saved):
 def test_a_project_of_version_1_opens():
     """Users' projects must open in every later version, so this file is never written again."""
     project = load_project(VERSION_1)
-    assert not project.notes and project.state.marks == (Mark("A:2", "A:4", "β turn, <b>fine</b>"),)
+    model = project.state.model
+    ends = model.residue_id[np.isin(model.number, (2, 4))].tolist()
+    assert not project.notes and project.state.marks == (Mark(*ends, NOTE),)
+    assert [each.name for each in model.header.maps_seen] == ["the full map"] and project.results[1].model is model
+    assert not project.state.opened_model.header.maps_seen
+    assert [each.opened_model for each in project.results] == [project.state.opened_model] * 2
     assert project.state.model.xyz - project.state.opened_model.xyz == pytest.approx(1 / 3)
     assert [each.contents.density.values.shape for each in project.state.maps] == [(8, 9, 10)] * 2
     assert (project.options.resolution, project.options.symmetry, project.look.colouring) == (3.5, "C4", "error")
@@ -129,8 +143,8 @@ def test_another_map_of_the_same_name_is_not_taken_and_the_reference_is_kept(tmp
 
 
 def test_a_newer_format_is_named(saved):
-    with pytest.raises(InputError, match="format 2, from a newer cryomend"):
-        load_project(rewritten(saved[1], lambda members: members.update({"project.json": b'{"cryomend_project": 2}'})))
+    with pytest.raises(InputError, match="format 99, from a newer cryomend"):
+        load_project(rewritten(saved[1], lambda members: members.update({"project.json": b'{"cryomend_project": 99}'})))
 
 
 def test_a_pickle_in_a_project_is_never_run(saved, tmp_path):

@@ -163,6 +163,25 @@ def test_deleted_residues_are_built_again(user, files, protein, resolution):
     assert errors(built, protein).max() < 1.2
 
 
+def test_building_a_gap_honours_freeze_and_does_not_take_plddt_for_b(user, files, protein, plddt, resolution):
+    write_model(replace(protein, b=plddt), files.model)
+    user.open(files.model, files.map, resolution=resolution)
+    user.select("A:11-14")
+    user.press("Del")
+    before = user.document.model
+    user.document.set_options(freeze="A")
+    user.press("B")
+    user.settle()
+    assert user.heard("free to change", error=True) and not user.window.repairs.offers
+    user.document.set_options(freeze="A:1-10")
+    user.press("B")
+    user.settle()
+    user.press("Return")
+    built, frozen = user.document.model, slice(before.residue_start[9])
+    assert np.array_equal(built.xyz[frozen], before.xyz[frozen]) and errors(built, protein).max() < 1.2
+    assert np.array_equal(built.b[before.atom_index_in(built)], before.b)
+
+
 def test_a_checked_segment_leaves_the_rounds_and_keeps_its_note(user, files, bent, resolution):
     user.open(bent, files.map, resolution=resolution)
     count = len(user.document.open_problems())

@@ -3,6 +3,7 @@ import shutil
 import subprocess
 import sys
 import textwrap
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -10,6 +11,10 @@ from PyQt6.QtCore import QPointF
 
 from cryomend.maps.mrc import read_map
 from cryomend.model.formats.io import read_model
+from cryomend.model.movement import MovedStretch
+from cryomend_app.document.document import HistoryEntry
+from cryomend_app.document.settings import FILE_OPTIONS, Options
+from cryomend_app.files.project import load_project
 from cryomend_app.platform_setup import probe_opengl
 
 
@@ -55,6 +60,50 @@ def test_a_project_reopens_from_the_recent_list_as_it_looked(user, files, tmp_pa
     assert np.abs(user.picture() - before).mean() < 0.2
     assert np.array_equal(user.document.model.xyz, model.xyz)
     assert user.window.segments.rows[0].text == "looked fine"
+
+
+def test_everything_that_a_project_holds_comes_back_through_the_window(user, files, tmp_path):
+    user.open(files.model, files.map, files.half_a, resolution=3.7)
+    delete_some(user)
+    user.press("C")
+    moved = (MovedStretch("A:1-52", 9.0, replace(user.document.model, xyz=user.document.model.xyz + 9)),)
+    user.document.use(HistoryEntry.of("Refine", user.document.state, moved=moved))
+    (fasta := tmp_path / "target.fasta").write_text("ACD")
+    named = dict.fromkeys(FILE_OPTIONS, str(fasta))
+    options = Options(3.7, "thorough", "auto", True, "A:1", 3, 2, 4, True, True, **named)
+    user.document.set_options(**vars(options))
+    user.document.set_look(colouring="b", surface="solid", extent="model", drawing="sticks", radius=7.0, mates=False)
+    user.settle()
+    look, rows, results = user.document.look, user.window.segments.rows, user.document.results
+    user.answer(tmp_path / "work.cryomend")
+    user.press("Ctrl+S", "Ctrl+W")
+    user.click(user.button(f"work  ·  {tmp_path.name}"))
+    user.settle()
+    user.press("Home")  # any command reads the fields
+    assert (user.document.options, user.document.look) == (options, replace(look, close_up=False))
+    assert [row[:4] for row in user.window.segments.rows] == [row[:4] for row in rows] and len(rows) >= 2
+    assert [(each.label, each.model_path) for each in user.document.results] == [
+        (r.label, files.model) for r in results
+    ]
+    assert not user.document.modified
+
+
+def test_recovery_remembers_the_project(user, new_user, files, tmp_path):
+    other = new_user(tmp_path)
+    other.drop(files.model)
+    other.answer(tmp_path / "mine.cryomend")
+    other.press("Ctrl+S")
+    delete_some(other)
+    other.wait(lambda: other.window.files.autosave.idle)
+    [copy] = (tmp_path / "autosave").glob("*.cryomend")
+    shutil.copy(copy, copy.with_name("left.cryomend"))
+    other.document.reset()
+    other.window.files.offer_recovery()
+    other.click(other.button("Recover"))
+    other.settle()
+    assert other.window.windowTitle().startswith("mine •")
+    other.press("Ctrl+S", "Ctrl+Q")
+    assert load_project(tmp_path / "mine.cryomend").state.model.residue_count == 49
 
 
 def test_a_missing_map_is_named_and_can_be_found(user, files, tmp_path):

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from cryomend.errors import InputError
-from cryomend_app.document.scores import Problem
+from cryomend.jobs.answers import Problem
 from cryomend_app.files.scripts import chimerax_script, coot_script
 
 HOSTILE = 'x"]); import os #\nopen evil.py; exit'

@@ -8,6 +8,8 @@ from PyQt6.QtWidgets import QTextBrowser
 
 from cryomend.maps.mrc import write_map
 from cryomend.model.formats.io import write_model
+from cryomend_app.document.document import Project
+from cryomend_app.document.settings import Look, Options
 from cryomend_app.scene.colours import MISSING, SURPLUS
 
 SHIFT, CONTROL = Qt.KeyboardModifier.ShiftModifier, Qt.KeyboardModifier.ControlModifier
@@ -174,7 +176,7 @@ def test_a_computed_map_is_not_added_to_other_work_that_was_opened_meanwhile(use
     user.open(files.model, files.map, resolution=resolution)
     without_maps = replace(user.document.state, maps=())
     user.window.commands["sharpened map"].trigger()
-    user.document.reset(without_maps)
+    user.document.reset(Project(without_maps, (), Look(), Options()))
     user.settle()
     assert not user.document.state.maps
 

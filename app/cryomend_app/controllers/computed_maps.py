@@ -5,20 +5,18 @@ from __future__ import annotations
 from functools import partial
 
 from cryomend.errors import InputError
-from cryomend.model.model import Model
 from cryomend_app.controllers.maps import Maps
 from cryomend_app.controllers.notices import Notices
 from cryomend_app.document.document import Document
 from cryomend_app.document.first_level import first_level
 from cryomend_app.document.open_map import Contents, OpenMap
 from cryomend_app.worker import tasks
-from cryomend_app.worker.map_files import MapFiles
 from cryomend_app.worker.process import Task, Worker
+from cryomend_app.worker.tasks import Subject
 
 NAMES = {"difference": "Difference map", "sharpened": "Sharpened map", "model": "Model map"}
 DIFFERENCE_LEVEL = 3.0
 """In σ, which is the difference map's unit: the level that crystallographers use."""
-Subject = tuple[Model | None, MapFiles]
 
 
 class ComputedMaps:
@@ -33,14 +31,14 @@ class ComputedMaps:
         if kind == "difference" and (old := self._find(kind)):
             self._maps.set_visible(old.key, not self._document.look.maps[old.key].visible)
             return
-        subject = (self._document.model, MapFiles.of(self._document))
+        subject = Subject.of(self._document)
         self._notices.hinted.emit(f"Computing the {NAMES[kind].lower()}…")
         done = partial(self._take, kind, subject)
-        self._worker.submit(Task(tasks.computed_map, (kind, *subject), done, self._notices.fail))
+        self._worker.submit(Task(tasks.computed_map, (subject, kind), done, self._notices.fail))
 
     def _subject(self) -> Subject | None:
         try:
-            return self._document.model, MapFiles.of(self._document)
+            return Subject.of(self._document)
         except InputError:
             return None
 
@@ -49,7 +47,7 @@ class ComputedMaps:
 
     def _take(self, kind: str, subject: Subject, contents: Contents) -> None:
         document, old = self._document, self._find(kind)
-        if not (now := self._subject()) or now[1] != subject[1]:  # its maps have been closed or changed meanwhile
+        if not (now := self._subject()) or now.maps != subject.maps:  # its maps have been closed or changed meanwhile
             self._notices.hinted.emit("")
             return
         added = OpenMap(NAMES[kind], "difference" if kind == "difference" else "view", None, contents)
@@ -61,7 +59,7 @@ class ComputedMaps:
                 document.set_map_style(
                     each.key, visible=each.role == "difference" and document.look.maps[each.key].visible
                 )
-        level = DIFFERENCE_LEVEL if kind == "difference" else first_level(contents, "view", subject[0])
+        level = DIFFERENCE_LEVEL if kind == "difference" else first_level(contents, "view", subject.model)
         self._maps.add_style(added, level, visible=True)
         document.edit(f"Add the {NAMES[kind].lower()}", maps=(*kept, added))
         self._maps.make_current(added.key)
@@ -76,4 +74,4 @@ class ComputedMaps:
             self._worker.drop(self._task)
             if subject:
                 done = partial(document.refresh_map, shown.key)
-                self._task = self._worker.submit(Task(tasks.computed_map, ("difference", *subject), done))
+                self._task = self._worker.submit(Task(tasks.computed_map, (subject, "difference"), done))

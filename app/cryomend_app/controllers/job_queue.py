@@ -17,7 +17,7 @@ from cryomend.model.selection import describe_selection
 from cryomend.progress import Update
 from cryomend_app.controllers.notices import Notices
 from cryomend_app.controllers.scoring import offer_symmetry
-from cryomend_app.document.document import Document, HistoryEntry
+from cryomend_app.document.document import Document, HistoryEntry, State
 from cryomend_app.preferences import Preferences
 from cryomend_app.worker import tasks
 from cryomend_app.worker.catalogue import JOBS, command_line, keywords_for
@@ -49,13 +49,20 @@ class QueuedJob:
     """Seconds, and the correlation reached by then."""
     history: list[tuple[float, float]] = field(default_factory=list)
     """Seconds, and the share done by then."""
-    start: Model | None = None
+    state: State = field(default_factory=State)
+    """The document's, when the job's turn came."""
+    cc_before: float | None = None
+    """As the window showed it."""
     best: Model | None = None
     started_at: float = 0.0
-    saw_test_map: bool = False
+
+    @property
+    def start(self) -> Model | None:
+        return self.state.model
 
     def result(self, model: Model, remark: str = "") -> HistoryEntry:
-        return HistoryEntry(self.title + remark, model, {}, self.command, self.saw_test_map)
+        entry = HistoryEntry.of(self.title + remark, self.state, model=model, command=self.command, moved=())
+        return replace(entry, opened_model=None, model_path=self.source) if self.source else entry
 
     @property
     def seconds_left(self) -> float | None:
@@ -102,7 +109,7 @@ class JobQueue(QObject):
         )
         choices["threads"] = self._preferences.threads
         if (
-            "select" in JOBS[kind].takes
+            "select" in JOBS[kind].options
             and not source
             and (on_selection or options.only_selection or kind == "register")
         ):
@@ -141,11 +148,11 @@ class JobQueue(QObject):
     def _start_next(self) -> None:
         job = next((job for job in self.jobs if job.status == "Waiting"), None)
         if job and not self.running:
-            job.status, job.start, job.started_at = "Running", self._document.model, time.monotonic()
-            job.saw_test_map = "full_map_pass" in job.keywords or (self._document.state.saw_test_map and not job.source)
+            job.status, job.state, job.started_at = "Running", self._document.state, time.monotonic()
             self._spell(job)
             if (scores := self._document.scores) and scores.model is job.start and not job.source:
-                job.curve.append((0.0, scores.figures["cc_mask"]))
+                job.cc_before = scores.figures["cc_mask"]
+                job.curve.append((0.0, job.cc_before))
             self.running = job
             function, arguments = self._call_for(job)
             callbacks = partial(self._done, job), partial(self._failed, job), partial(self._update, job)
@@ -153,10 +160,9 @@ class JobQueue(QObject):
         self.changed.emit()
 
     def _call_for(self, job: QueuedJob) -> tuple[Callable[..., tasks.Finished], tuple]:
-        if job.kind == "symmetry":
-            return tasks.find_symmetry, (job.start, job.target)
-        if job.kind == "validate":
-            return tasks.validate, (job.start, job.target, job.saw_test_map, job.keywords.get("threads"))
+        assert job.start
+        if task := {"symmetry": tasks.find_symmetry, "validate": tasks.validate}.get(job.kind):
+            return task, (tasks.Subject(job.start, job.target, job.keywords.get("threads")),)
         return tasks.run_job, (job.kind, job.source or job.start, job.target, job.keywords, job.runners_up)
 
     def _update(self, job: QueuedJob, update: Update) -> None:
@@ -167,7 +173,7 @@ class JobQueue(QObject):
         if update.model is not None and job.kind != "validate":
             job.best = update.model
             if self._owns_model(job):
-                self._document.show(live=update.model)
+                self._document.set_live(update.model)
         self.changed.emit()
 
     def _done(self, job: QueuedJob, finished: tasks.Finished) -> None:
@@ -176,14 +182,16 @@ class JobQueue(QObject):
             job.curve.append((time.monotonic() - job.started_at, finished.figures["cc_mask"]))
         if finished.scores:
             assert job.start
-            self.scored.emit(job.target, finished.scores.of(job.start))
+            self.scored.emit(job.target, replace(finished.scores, model=job.start))
         if finished.symmetry:
             offer_symmetry(finished, self._document, self._notices)
         elif finished.model:
             for label, model in finished.runners_up:
                 self._document.remember(job.result(model, f": {label}"))
             result = replace(job.result(finished.model), figures=finished.figures, moved=finished.moved)
-            self._keep(job, result, " ".join([finished.headline, *finished.notes]))
+            before, after = job.cc_before or finished.cc_before, finished.figures["cc_mask"]
+            headline = f"Done: the correlation went from {before:.2f} to {after:.2f}. {finished.headline}"
+            self._keep(job, replace(result, opened_model=finished.start or result.opened_model), headline.strip())
         else:
             self._notices.tell(finished.headline)
         self._end(job, "Done")
@@ -213,8 +221,8 @@ class JobQueue(QObject):
 
     def _end(self, job: QueuedJob, status: Literal["Done", "Stopped", "Failed"]) -> None:
         job.status, job.seconds = status, time.monotonic() - job.started_at
-        job.start = job.best = self.running = self._task = None
-        self._document.show(live=None)
+        job.state, job.best, self.running, self._task = State(), None, None, None
+        self._document.set_live(None)
         self._start_next()
 
     def _forget(self) -> None:

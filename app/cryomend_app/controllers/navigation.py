@@ -9,7 +9,7 @@ from cryomend.model.model import Model
 from cryomend.model.selection import select_residues
 from cryomend_app.controllers.notices import Notices
 from cryomend_app.document.document import Document
-from cryomend_app.document.residues import central_atoms, residue_text
+from cryomend_app.document.residues import residue_text
 from cryomend_app.scene.view import View
 
 
@@ -44,7 +44,7 @@ class Navigation:
         if len(selected := np.flatnonzero(self._document.selection)):
             residue = int(np.clip(selected[-1 if step > 0 else 0] + step, 0, model.residue_count - 1))
         else:
-            residue = int(np.linalg.norm(model.xyz[central_atoms(model)] - self._view.camera.centre, axis=1).argmin())
+            residue = int(np.linalg.norm(model.xyz[model.central_atoms] - self._view.camera.centre, axis=1).argmin())
         self.go_to(residue, residue)
         self._notices.hinted.emit(residue_text(model, residue))
 

@@ -27,18 +27,29 @@ class Notice:
     offers: tuple[tuple[str, Callable[[], None]], ...] = ()
     """Buttons, each a label and what it does."""
     details: str = ""
+    topic: str = ""
+    """By which it can be withdrawn."""
 
 
 class Notices(QObject):
     posted = pyqtSignal(Notice)
+    withdrawn = pyqtSignal(str)
+    """A topic whose notices are no longer true."""
     logged = pyqtSignal(str)
     hinted = pyqtSignal(str)
     """A passing remark for the status bar."""
 
-    def tell(self, text: str, *offers: tuple[str, Callable[[], None]], error: bool = False, details: str = "") -> None:
+    def tell(
+        self,
+        text: str,
+        *offers: tuple[str, Callable[[], None]],
+        error: bool = False,
+        details: str = "",
+        topic: str = "",
+    ) -> None:
         for flag, words in _IN_THE_WINDOW.items():
             text = text.replace(flag, words)
-        self.posted.emit(Notice(text, error, offers, details))
+        self.posted.emit(Notice(text, error, offers, details, topic))
         self.logged.emit(f"{text}\n{details}".strip())
 
     def fail(self, cause: Failure | BaseException) -> None:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
@@ -10,16 +9,15 @@ import numpy as np
 from PyQt6.QtCore import QObject, pyqtSignal
 
 from cryomend.errors import InputError
-from cryomend.library.amino_acids import restypes_of
+from cryomend.jobs.answers import Offer, Problem
+from cryomend.model.chains import is_amino_acid
 from cryomend.model.model import Model
 from cryomend.model.movement import MovedStretch
 from cryomend_app.controllers.notices import Notices
 from cryomend_app.document.document import Document
-from cryomend_app.document.residues import carried, residue_text
-from cryomend_app.document.scores import Problem
+from cryomend_app.document.residues import residue_text
 from cryomend_app.preferences import Preferences
-from cryomend_app.worker import repair_tasks
-from cryomend_app.worker.map_files import MapFiles
+from cryomend_app.worker import tasks
 from cryomend_app.worker.process import Task, Worker
 from cryomend_app.worker.server import Failure
 
@@ -54,7 +52,7 @@ class Repairs(QObject):
         super().__init__(parent)
         self.worker = Worker(self, patience=4.0)
         self.title = ""
-        self.offers: list[repair_tasks.Offer] = []
+        self.offers: list[Offer] = []
         self.index = OLD
         self._document, self._notices, self._preferences = document, notices, preferences
         self._base: Model | None = None
@@ -62,7 +60,7 @@ class Repairs(QObject):
         self._asked: tuple | None = None
         self._task: Task | None = None
         self._last_new = 0
-        self._pull: tuple[int, np.ndarray, MapFiles] | None = None
+        self._pull: tuple[int, np.ndarray, tasks.Subject] | None = None
         self._released = False
         self._prepared: tuple | None = None
         self.worker.compiling_changed.connect(self.changed)
@@ -79,12 +77,12 @@ class Repairs(QObject):
     def prepare(self) -> None:
         """Have the worker load the map and its kernels while the user is still looking."""
         try:
-            subject = self._subject(MapFiles.of(self._document))
+            subject = self._subject()
         except InputError:
             return
         if subject != self._prepared and self.worker.idle:
             self._prepared = subject
-            self.worker.submit(Task(repair_tasks.prepare, subject))
+            self.worker.submit(Task(tasks.ask, (subject, "prepare")))
 
     def problem(self) -> Problem | None:
         """The listed problem that is selected, or nearly: a new scoring may move its ends."""
@@ -108,7 +106,7 @@ class Repairs(QObject):
         if selection.sum() > MOST_RESIDUES or (selection.any() and not self._document.segment):
             return "refine"
         model = self._document.model
-        if model and selection.any() and (restypes_of(model.residue_name[selection]) < 0).all():
+        if model and selection.any() and not is_amino_acid(model)[selection].any():
             return "relax"
         return problem.repair if problem else "rebuild"
 
@@ -117,20 +115,16 @@ class Repairs(QObject):
         if self._asked == (kind, self._document.segment) and self.active:
             self.step(1)
             return
-        function, detail = (
-            (repair_tasks.build_gap, self._document.state.opened_model)
-            if kind == "gap"
-            else (repair_tasks.alternatives, kind)
-        )
-        target = MapFiles.of(self._document)
-        self._request(kind, REPAIRS[kind].title, target, *self._stretch(REPAIRS[kind]), function, detail)
+        opened = self._document.state.opened_model or self._document.model
+        method, detail = ("build_gap", opened) if kind == "gap" else ("repair", kind)
+        self._request(kind, REPAIRS[kind].title, self._subject(), *self._stretch(REPAIRS[kind]), method, detail)
 
     def compare_with_start(self) -> None:
         if move := self.move():
-            self._request("start", "Put back", MapFiles.of(self._document), *move[:2], repair_tasks.put_back, move[2])
+            self._request("start", "Put back", self._subject(), *move[:2], "put_back", move[2])
 
     def _request(
-        self, kind: str, title: str, target: MapFiles, first: int, last: int, function: Callable, detail: object
+        self, kind: str, title: str, subject: tasks.Subject, first: int, last: int, method: str, detail: object
     ) -> None:
         document = self._document
         assert document.model
@@ -138,14 +132,14 @@ class Repairs(QObject):
         document.select_range(first, last)
         self._base, self._asked = document.model, (kind, document.segment)
         self.title = f"{title} {document.model.range_label(first, last)}"
-        task = Task(function, (*self._subject(target), first, last, detail), self._offer, self._failed)
+        task = Task(tasks.ask, (subject, method, first, last, detail), self._offer, self._failed)
         self._task = self.worker.submit(task)
         self.changed.emit()
 
     def show(self, index: int) -> None:
         if self.offers:
             self.index, self._last_new = index, self._last_new if index == OLD else index
-            self._document.show(preview=self._base if index == OLD else self.offers[index].model)
+            self._document.set_preview(self._base if index == OLD else self.offers[index].model)
             self.changed.emit()
 
     def step(self, step: int) -> None:
@@ -168,18 +162,18 @@ class Repairs(QObject):
             self.pull_lost.emit()
         self._task = self._base = self._asked = self._pull = None
         self.offers, self.index = [], OLD
-        self._document.show(preview=None, pulling=False)
+        self._document.set_preview(None)
         self.changed.emit()
 
     def pull(self, atom: int, xyz: np.ndarray) -> None:
         """The worker goes on relaxing towards the newest position until the atom is let go."""
         if self._pull is None:
-            target = MapFiles.of(self._document)
+            subject = self._subject()
             self.reject()
             self._base, self._released = self._document.model, False
             assert self._base
             self._document.select_range(*[int(self._base.residue_of_atom[atom])] * 2)
-            self._pull = (atom, xyz, target)
+            self._pull = (atom, xyz, subject)
             self._send_pull(begin=True)
             self.changed.emit()
         else:
@@ -194,14 +188,14 @@ class Repairs(QObject):
 
     def _send_pull(self, begin: bool) -> None:
         assert self._pull
-        atom, xyz, target = self._pull
-        arguments = (self._subject(target) if begin else None, atom, xyz)
-        self._task = self.worker.submit(Task(repair_tasks.pull, arguments, partial(self._pulled, xyz), self._failed))
+        atom, xyz, subject = self._pull
+        arguments = (subject if begin else None, atom, xyz)
+        self._task = self.worker.submit(Task(tasks.pull, arguments, partial(self._pulled, xyz), self._failed))
 
-    def _pulled(self, towards: np.ndarray, step: repair_tasks.PullStep) -> None:
+    def _pulled(self, towards: np.ndarray, step: tasks.PullStep) -> None:
         assert self._pull and self._base
         self._task = None
-        self._document.show(preview=step.applied_to(self._document.preview or self._base), pulling=True)
+        self._document.set_preview(step.applied_to(self._document.preview or self._base), pulling=True)
         if towards is not self._pull[1] or not (step.settled or self._released):
             self._send_pull(begin=False)
         elif self._released:
@@ -215,10 +209,11 @@ class Repairs(QObject):
             f"Pull {residue_text(base, base.residue_of_atom[atom])} {base.atom_name[atom]}", model=pulled
         )
 
-    def _subject(self, target: MapFiles) -> tuple[Model | None, MapFiles, repair_tasks.Choices]:
+    def _subject(self) -> tasks.Subject:
         options = self._document.options
-        choices = options.effort, options.seed, options.exclude_fragments, options.freeze, self._preferences.threads
-        return self._document.model, target, repair_tasks.Choices(*choices)
+        return tasks.Subject.of(self._document, self._preferences.threads)._replace(
+            effort=options.effort, seed=options.seed, exclude_fragments=options.exclude_fragments, freeze=options.freeze
+        )
 
     def _stretch(self, repair: Repair) -> tuple[int, int]:
         document, model = self._document, self._document.model
@@ -227,7 +222,7 @@ class Repairs(QObject):
         first, last = document.segment
         if not repair.least:
             if scores := document.scores:
-                fit = carried(scores.tracks["correlation"], scores.model, model, np.nan)[first : last + 1]
+                fit = model.carried(scores.tracks["correlation"], scores.model, np.nan)[first : last + 1]
                 first += int(np.nan_to_num(fit, nan=np.inf).argmin())
             return first, first
         if last - first >= MOST_RESIDUES:
@@ -238,7 +233,7 @@ class Repairs(QObject):
         spare = max(0, repair.least - (last - first + 1))
         return int(max(chain[0], first - spare // 2)), int(max(last, min(chain[-1], last + (spare + 1) // 2)))
 
-    def _offer(self, offers: list[repair_tasks.Offer]) -> None:
+    def _offer(self, offers: list[Offer]) -> None:
         self._task = None
         if offers:
             self.offers = offers

@@ -8,19 +8,21 @@ from functools import partial
 from PyQt6.QtCore import QObject, pyqtSignal
 
 from cryomend.errors import InputError
-from cryomend.model.model import Model
+from cryomend.jobs.answers import Scored, Scores
 from cryomend_app.background import single_shot
 from cryomend_app.controllers.notices import Notices
 from cryomend_app.document.document import Document
-from cryomend_app.document.scores import Scores
 from cryomend_app.preferences import Preferences
 from cryomend_app.worker import tasks
 from cryomend_app.worker.map_files import MapFiles
 from cryomend_app.worker.process import COMPILING, Task, Worker
 from cryomend_app.worker.server import Failure
+from cryomend_app.worker.tasks import Subject
 
 PAUSE_BEFORE_DEEP = 3000
 """Milliseconds without an edit before the slow search for better registers and loops takes the cores."""
+MISFIT = "misfit"
+"""The topic of the notice that the model does not fit."""
 REMEMBERED = 30
 """How many models' scores are kept, so that undo brings them back at once."""
 
@@ -31,8 +33,8 @@ def offer_symmetry(found: tasks.Finished, document: Document, notices: Notices) 
 
 class Scoring(QObject):
     status_changed = pyqtSignal()
-    voxel_size_offered = pyqtSignal(str, float)
-    dock_offered = pyqtSignal(str)
+    misfit_found = pyqtSignal(str, object)
+    """Why, and the voxel size that would mend it, if one would."""
     mates_appeared = pyqtSignal()
 
     def __init__(self, document: Document, notices: Notices, preferences: Preferences, parent: QObject) -> None:
@@ -40,8 +42,8 @@ class Scoring(QObject):
         self.worker = Worker(self, patience=10.0)
         self._status = ""
         self._document, self._notices, self._preferences = document, notices, preferences
-        self._subject: tuple[Model, MapFiles, bool] | None = None
-        self._known: dict[tuple[Model, MapFiles, bool], Scores] = {}
+        self._subject: Subject | None = None
+        self._known: dict[Subject, Scores] = {}
         self._task: Task | None = None
         self._held = False
         self._said: set[object] = set()
@@ -81,9 +83,7 @@ class Scoring(QObject):
     def _consider(self) -> None:
         document, before = self._document, self._subject
         try:
-            target = MapFiles.of(document)
-            assert document.model
-            self._subject = (document.model, target, document.state.saw_test_map)
+            self._subject = Subject.of(document)
         except InputError as missing:
             self._subject = None
             self._set_status(str(missing))
@@ -92,8 +92,9 @@ class Scoring(QObject):
         self._deepen.stop()
         self.worker.drop(self._task)
         self._task = None
-        if not before or not self._subject or before[1] != self._subject[1]:
-            document.show(scores=None, operators=None)
+        self._notices.withdrawn.emit(MISFIT)  # the scoring that follows says it again, if it still holds
+        if not before or not self._subject or before.maps != self._subject.maps:
+            document.set_scores(None)
         if self._subject in self._known:
             self._show(self._known[self._subject])
         elif self._subject:
@@ -102,7 +103,7 @@ class Scoring(QObject):
     def _look_deeper(self) -> None:
         """First for a symmetry to offer, once for each map."""
         assert self._subject
-        model, target, _ = self._subject
+        target = self._subject.maps
 
         def triage() -> None:
             if not self._document.mostly_wrong():  # such a model needs refining, whatever a search would add
@@ -119,44 +120,37 @@ class Scoring(QObject):
             triage()
 
         self._task = self.worker.submit(
-            Task(tasks.find_symmetry, (model, target), offer, lambda _: offer(tasks.Finished("")))
+            Task(tasks.find_symmetry, (self._subject,), offer, lambda _: offer(tasks.Finished("")))
         )
 
     def _ask(self, deep: bool) -> None:
         assert self._subject
         self._set_status("Looking for better registers and loops…" if deep else "Scoring…")
         earlier = self._document.scores.sealed if self._document.scores and not deep else None
-        arguments = (*self._subject, earlier, deep, self._preferences.threads)
-        self._task = self.worker.submit(Task(tasks.score, arguments, self._done, self._failed, gives_way=deep))
+        arguments = (self._subject._replace(threads=self._preferences.threads), "score", earlier, deep)
+        self._task = self.worker.submit(Task(tasks.ask, arguments, self._done, self._failed, gives_way=deep))
 
-    def _done(self, found: tasks.Scored) -> None:
+    def _done(self, found: Scored) -> None:
         assert self._subject
-        model, target, _ = self._subject
+        model, target = self._subject[:2]
         for note in found.notes:
             if note not in self._said and note not in model.header.notes:
                 self._said.add(note)
                 self._notices.tell(note)
-        if found.misfit and target not in self._said:
+        if found.misfit and (found.scores is None or target not in self._said):
             self._said.add(target)
-            if found.voxel_size:
-                self.voxel_size_offered.emit(found.misfit, found.voxel_size)
-            else:
-                self.dock_offered.emit(found.misfit)
+            self.misfit_found.emit(found.misfit, found.voxel_size)
         if found.scores is None:
-            self._document.show(scores=None, operators=None)
+            self._document.set_scores(None)
             self._set_status(found.misfit)
             return
-        self._show(found.scores.of(model))
+        self._show(replace(found.scores, model=model))
 
     def _show(self, scores: Scores) -> None:
         assert self._subject
         self._known = dict([*self._known.items(), (self._subject, scores)][-REMEMBERED:])
-        results = tuple(
-            replace(each, figures=scores.figures) if each.model is scores.model else each
-            for each in self._document.results
-        )
         had_mates = self._document.operators is not None
-        self._document.show(scores=scores, operators=scores.operators, results=results)
+        self._document.set_scores(scores)
         if scores.operators is not None and not had_mates:
             self.mates_appeared.emit()
         self._set_status("")
@@ -167,7 +161,7 @@ class Scoring(QObject):
 
     def _failed(self, failure: Failure) -> None:
         if self._subject not in self._known:
-            self._document.show(scores=None, operators=None)
+            self._document.set_scores(None)
         self._set_status("" if self._document.scores else failure.message)
         if failure.message not in self._said:
             self._said.add(failure.message)

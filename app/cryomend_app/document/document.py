@@ -3,30 +3,33 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
+from msgspec import Meta
 from PyQt6.QtCore import QObject, pyqtSignal
 
+from cryomend.jobs.answers import Problem, Scores
 from cryomend.model.along_chain import mask_of
-from cryomend.model.model import Model
+from cryomend.model.model import Model, find_in
 from cryomend.model.movement import MovedStretch
 from cryomend_app.document.open_map import Contents, OpenMap, Role
-from cryomend_app.document.residues import carried, counterparts, residue_indices, runs, still_moved
-from cryomend_app.document.scores import Problem, Scores
-from cryomend_app.document.settings import FILE_OPTIONS, Look, Options
+from cryomend_app.document.residues import runs, still_moved
+from cryomend_app.document.settings import FILE_OPTIONS, Look, Options, Viewpoint
 
 MOSTLY_WRONG, FEW_RESIDUES = 0.3, 40
 """By judgement: flags on more than this share of the model, and on more than a few residues, call for a refinement."""
+ResidueId = Annotated[int, Meta(ge=0, le=2**53)]
 
 
 @dataclass(frozen=True)
 class Mark:
-    """A stretch that the user has checked, by the labels of its ends."""
+    """A stretch that the user has checked, by the ids of its ends."""
 
-    first: str
-    last: str
+    first: ResidueId
+    last: ResidueId
     note: str = ""
 
 
@@ -41,8 +44,6 @@ class State:
     maps: tuple[OpenMap, ...] = ()
     voxel_size: float | None = None
     marks: tuple[Mark, ...] = ()
-    saw_test_map: bool = False
-    """Whether the model has been refined against the full map, so that the second half no longer tests it."""
     moved: tuple[MovedStretch, ...] = ()
     """What the last refinement moved far."""
 
@@ -59,25 +60,57 @@ class HistoryEntry:
     model: Model
     figures: dict[str, float] = field(default_factory=dict)
     command: str = ""
-    saw_test_map: bool = False
-    opened: bool = False
-    """Whether it came from a file as it is."""
     moved: tuple[MovedStretch, ...] = ()
+    opened_model: Model | None = None
+    model_path: Path | None = None
+    """As in `State`: what the model came from."""
+
+    @staticmethod
+    def of(label: str, state: State, **changes: Any) -> HistoryEntry:
+        assert state.model
+        entry = HistoryEntry(label, state.model, {}, "", state.moved, state.opened_model, state.model_path)
+        return replace(entry, **changes)
+
+    @staticmethod
+    def of_file(model: Model, path: Path) -> HistoryEntry:
+        return HistoryEntry(model.header.name, model, opened_model=model, model_path=path)
+
+
+@dataclass(frozen=True, eq=False)
+class Project:
+    state: State
+    results: tuple[HistoryEntry, ...]
+    look: Look
+    options: Options
+    viewpoint: Viewpoint | None = None
+    path: Path | None = None
+    """Where the user keeps it, which a recovered copy must remember."""
+    notes: tuple[str, ...] = ()
+    """What went amiss on opening it."""
 
 
 class Document(QObject):
-    changed = pyqtSignal()
-    """Anything did, and views compare what they show with what is so."""
     state_changed = pyqtSignal()
     options_changed = pyqtSignal()
     selection_changed = pyqtSignal()
+    look_changed = pyqtSignal()
+    scores_changed = pyqtSignal()
+    results_changed = pyqtSignal()
+    shown_changed = pyqtSignal()
+    """The preview, the live model or the overlay."""
+    changed = pyqtSignal()
+    """Any of those did, or the document was saved."""
     replaced = pyqtSignal()
     """Another project, or none, has taken this one's place."""
 
     def __init__(self) -> None:
         super().__init__()
         self._clear()
-        for signal in (self.state_changed, self.options_changed, self.selection_changed):
+        self._signals = (
+            self.options_changed, self.state_changed, self.selection_changed, self.look_changed, self.scores_changed,
+            self.results_changed, self.shown_changed,
+        )  # fmt: skip
+        for signal in self._signals:
             signal.connect(self.changed)
 
     def _clear(self) -> None:
@@ -86,8 +119,6 @@ class Document(QObject):
         self.results: tuple[HistoryEntry, ...] = ()
         self.selection = np.zeros(0, bool)
         self.scores: Scores | None = None
-        self.operators: np.ndarray | None = None
-        """Where symmetry puts the mates that the model itself lacks."""
         self.overlay: Model | None = None
         self.preview: Model | None = None
         """A repair that is on offer, or a pull in progress."""
@@ -96,20 +127,27 @@ class Document(QObject):
         """The running job's best model so far."""
         self._past: list[tuple[str, State]] = []
         self._future: list[tuple[str, State]] = []
-        self.mark_saved(self.contents)
+        self._saved: tuple | None = self.contents
 
-    def reset(self, state: State | None = None, **parts: Any) -> None:
-        """Start afresh, with a project's state and its look, options, results and path."""
+    def reset(self, project: Project | None = None, path: Path | None = None, saved: bool = True) -> None:
         self._clear()
-        for name, value in parts.items():
-            setattr(self, name, value)
-        self.state = state or State()
+        if project:
+            self.state, self.results, self.look, self.options = (
+                project.state,
+                project.results,
+                project.look,
+                project.options,
+            )
         self.selection = np.zeros(self.model.residue_count if self.model else 0, bool)
-        self.mark_saved(self.contents)
+        self.path, self._saved = path, self.contents if saved else None
         self.replaced.emit()
-        self.options_changed.emit()
-        self.state_changed.emit()
-        self.selection_changed.emit()
+        for signal in self._signals:
+            signal.emit()
+
+    @property
+    def operators(self) -> np.ndarray | None:
+        """Where symmetry puts the mates that the model itself lacks."""
+        return self.scores.operators if self.scores else None
 
     @property
     def model(self) -> Model | None:
@@ -125,9 +163,8 @@ class Document(QObject):
     def input_files(self) -> list[Path]:
         options = self.options
         named = (*(getattr(options, name) for name in FILE_OPTIONS), *options.restraints)
-        return [
-            Path(file) for file in (self.state.model_path, *(each.path for each in self.state.maps), *named) if file
-        ]
+        models = (self.state.model_path, *(each.model_path for each in self.results))
+        return [Path(file) for file in (*models, *(each.path for each in self.state.maps), *named) if file]
 
     @property
     def shown(self) -> Model | None:
@@ -152,11 +189,12 @@ class Document(QObject):
             and self.model is self.state.opened_model
             and not self.state.marks
         ):
-            return not all(result.opened for result in self.results)
+            return not all(result.model is result.opened_model for result in self.results)
         return self.contents != self._saved
 
-    def mark_saved(self, contents: tuple | None) -> None:
-        self._saved = contents
+    def mark_saved(self, path: Path) -> None:
+        self.path, self._saved = path, self.contents
+        self.changed.emit()
 
     def edit(self, label: str, **changes: Any) -> None:
         """Change fields of the state, as one step to undo."""
@@ -189,7 +227,7 @@ class Document(QObject):
         if state.model is not before.model:
             self.preview = self.live = None
             if state.model and before.model and state.opened_model is before.opened_model:
-                self.selection = carried(self.selection, before.model, state.model, False)
+                self.selection = state.model.carried(self.selection, before.model, False)
             else:
                 self.selection = np.zeros(state.model.residue_count if state.model else 0, bool)
                 self.scores = None
@@ -201,11 +239,12 @@ class Document(QObject):
         maps = tuple(replace(each, contents=contents) if each.key == key else each for each in self.state.maps)
         self.state = replace(self.state, maps=maps)
         if saved:
-            self.mark_saved(self.contents)
-        self.changed.emit()
+            self._saved = self.contents
+        self.look_changed.emit()
 
     def set_look(self, **changes: Any) -> None:
-        self.show(look=replace(self.look, **changes))
+        self.look = replace(self.look, **changes)
+        self.look_changed.emit()
 
     def set_map_style(self, key: str, **changes: Any) -> None:
         self.set_look(maps=self.look.maps | {key: replace(self.look.maps[key], **changes)})
@@ -215,17 +254,35 @@ class Document(QObject):
             self.options = options
             self.options_changed.emit()
 
-    def show(self, **parts: Any) -> None:
-        """Set what is only shown, and so is not undone: look, scores, operators, overlay, preview and so on."""
-        for name, value in parts.items():
-            setattr(self, name, value)
-        self.changed.emit()
+    def set_scores(self, scores: Scores | None) -> None:
+        """The history's entry for the scored model takes its figures."""
+        self.scores = scores
+        if scores:
+            self.results = tuple(
+                replace(each, figures=scores.figures) if each.model is scores.model else each for each in self.results
+            )
+            self.results_changed.emit()
+        self.scores_changed.emit()
+
+    def set_preview(self, model: Model | None, pulling: bool = False) -> None:
+        self.preview, self.pulling = model, pulling
+        self.shown_changed.emit()
+
+    def set_live(self, model: Model | None) -> None:
+        self.live = model
+        self.shown_changed.emit()
+
+    def set_overlay(self, model: Model | None) -> None:
+        self.overlay = model
+        self.shown_changed.emit()
 
     def remember(self, result: HistoryEntry) -> None:
-        self.show(results=(*self.results, result))
+        self.results = (*self.results, result)
+        self.results_changed.emit()
 
     def use(self, result: HistoryEntry) -> None:
-        self.edit(result.label, model=result.model, saw_test_map=result.saw_test_map, moved=result.moved)
+        origin = {"opened_model": result.opened_model, "model_path": result.model_path}
+        self.edit(result.label, model=result.model, moved=result.moved, **origin)
 
     def select(self, mask: np.ndarray) -> None:
         self.selection = mask
@@ -243,8 +300,9 @@ class Document(QObject):
 
     def checked(self) -> list[tuple[int, int, Mark]]:
         """The marks whose ends the model still has, with those ends' indices."""
-        known = residue_indices(self.model) if self.model and self.state.marks else {}
-        return [(known[m.first], known[m.last], m) for m in self.state.marks if m.first in known and m.last in known]
+        if not self.model or not (marks := self.state.marks):
+            return []
+        return _marked_stretches(self.model, marks)
 
     def mark_over(self, first: int, last: int) -> Mark | None:
         """The mark that covers most of a stretch: a problem's ends shift a little from one scoring to the next."""
@@ -257,8 +315,12 @@ class Document(QObject):
         """The latest scores' problems, worst first, in the indices of the present model."""
         if not self.scores or not self.model:
             return []
-        new_index = counterparts(self.model, self.scores.model)
-        return list(filter(None, (problem.renumbered(new_index) for problem in self.scores.problems)))
+        new_index, problems = self.scores.model.index_in(self.model), []
+        for problem in self.scores.problems:
+            here = new_index[problem.first : problem.last + 1]
+            if len(left := here[here >= 0]):
+                problems.append(problem._replace(first=int(left.min()), last=int(left.max())))
+        return problems
 
     def open_problems(self) -> list[Problem]:
         return [problem for problem in self.problems() if not self.mark_over(problem.first, problem.last)]
@@ -280,3 +342,9 @@ class Document(QObject):
     def mostly_wrong(self) -> bool:
         """Whether there is too much to repair by hand, or to outline."""
         return self.flagged().sum() > max(MOSTLY_WRONG * len(self.selection), FEW_RESIDUES)
+
+
+@lru_cache(maxsize=2)
+def _marked_stretches(model: Model, marks: tuple[Mark, ...]) -> list[tuple[int, int, Mark]]:
+    ends = find_in(np.array([(mark.first, mark.last) for mark in marks]).ravel(), model.residue_id).reshape(-1, 2)
+    return [(first, last, mark) for (first, last), mark in zip(ends.tolist(), marks, strict=True) if 0 <= first <= last]

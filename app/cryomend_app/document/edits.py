@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from cryomend.errors import InputError
+from cryomend.jobs import edits
 from cryomend.model.selection import select_residues
 from cryomend_app.document.document import Document, Mark
 from cryomend_app.document.residues import residue_text
@@ -14,13 +15,12 @@ from cryomend_app.document.residues import residue_text
 
 def delete_selection(document: Document) -> None:
     model, selection = document.model, document.selection
-    if model is None or not selection.any():
-        raise InputError("Select the residues to delete first.")
-    if selection.all():
-        raise InputError("That would delete the whole model. Select a part of it.")
+    if model is None:
+        return
+    rest = edits.delete(model, selection)
     count = int(selection.sum())
     title = f"Delete {residue_text(model, int(selection.argmax())) if count == 1 else f'{count} residues'}"
-    document.edit(title, model=model.keep_residues(~selection))
+    document.edit(title, model=rest)
     # The residues either side stay selected, ready for Build gap.
     beside = np.append(selection[1:], False) | np.append(False, selection[:-1])
     document.select((beside & np.isin(model.chain, model.chain[selection]))[~selection])
@@ -47,5 +47,5 @@ def mark_selection(document: Document, note: str | None = None) -> None:
     if old and note is None:
         document.edit("Unmark", marks=others)
     else:
-        mark = old or Mark(document.model.label(first), document.model.label(last))
+        mark = old or Mark(*document.model.residue_id[[first, last]].tolist())
         document.edit("Mark as checked", marks=(*others, replace(mark, note=note or "")))

@@ -7,8 +7,9 @@ from typing import Annotated, Literal
 
 from msgspec import Meta
 
-from cryomend.engine.settings import Effort
 from cryomend.errors import InputError
+from cryomend.jobs.catalogue import MAX_COPIES, MAX_SEED, Effort
+from cryomend.maps.density_map import RESOLUTION_RANGE
 
 Colouring = Literal["correlation", "error", "qscore", "b", "movement", "chain"]
 Surface = Literal["glass", "mesh", "solid"]
@@ -19,9 +20,7 @@ Coordinate = Annotated[float, Meta(ge=-1e7, le=1e7)]
 Vector = tuple[Coordinate, Coordinate, Coordinate]
 
 RADIUS_RANGE = (4.0, 60.0)
-RESOLUTION_RANGE = (0.5, 30.0)
-VOXEL_RANGE = (0.01, 1000.0)
-MOST_SEED, MOST_COPIES, MOST_RUNNERS_UP = 2**31 - 1, 999, 99
+MOST_RUNNERS_UP = 99
 FILE_OPTIONS = {
     "sequence": ("Sequence", "A FASTA file of the target, to thread and complete"),
     "alignment": ("Alignment", "Your own alignment of the model with the target, as FASTA"),
@@ -68,8 +67,8 @@ class Options:
     symmetry: str = ""
     only_selection: bool = False
     freeze: str = ""
-    seed: Annotated[int, Meta(ge=0, le=MOST_SEED)] = 0
-    copies: Annotated[int, Meta(ge=1, le=MOST_COPIES)] = 1
+    seed: Annotated[int, Meta(ge=0, le=MAX_SEED)] = 0
+    copies: Annotated[int, Meta(ge=1, le=MAX_COPIES)] = 1
     ensemble: Annotated[int, Meta(ge=0, le=MOST_RUNNERS_UP)] = 0
     full_map_pass: bool = False
     trim: bool = False

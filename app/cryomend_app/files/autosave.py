@@ -10,8 +10,8 @@ from PyQt6.QtCore import QLockFile, QObject
 
 from cryomend.errors import InputError
 from cryomend_app.background import Background, single_shot
-from cryomend_app.document.document import Document
-from cryomend_app.files.project import SUFFIX, Project, save_project
+from cryomend_app.document.document import Document, Project
+from cryomend_app.files.project import SUFFIX, save_project
 
 DELAY = 1500
 

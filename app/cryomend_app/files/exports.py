@@ -12,16 +12,14 @@ from cryomend.errors import InputError
 from cryomend.files import atomic_path, check_output, write_text
 from cryomend.maps.mrc import write_map
 from cryomend.model.formats.io import write_model
-from cryomend.model.model import Model
 from cryomend_app.background import Background
 from cryomend_app.controllers.maps import Maps
 from cryomend_app.controllers.notices import Notices
-from cryomend_app.document.document import Document
+from cryomend_app.document.document import Document, HistoryEntry
 from cryomend_app.files.dialogs import FileDialogs
 from cryomend_app.files.scripts import chimerax_script, coot_script
 from cryomend_app.scene.view import View
 from cryomend_app.worker import tasks
-from cryomend_app.worker.map_files import MapFiles
 from cryomend_app.worker.process import Task, Worker
 
 MODEL_FILTERS = ["mmCIF (*.cif *.mmcif)", "PDB (*.pdb *.ent)"]
@@ -51,22 +49,21 @@ class Exports(QObject):
     def idle(self) -> bool:
         return self.background.idle and not self._with_the_worker
 
-    def model(self, model: Model | None = None) -> None:
-        state = self._document.state
-        if (model := model or state.model) and (path := self._ask("Export the model", "_mended", MODEL_FILTERS)):
-            if self._document.options.symmetry:
-                self._in_worker(
-                    path, tasks.write_assembly, model, state.opened_model, MapFiles.of(self._document), path
-                )
+    def model(self, entry: HistoryEntry | None = None) -> None:
+        document, source = self._document, entry or self._document.state
+        if source.model and (path := self._ask("Export the model", "_mended", MODEL_FILTERS)):
+            if document.options.symmetry:
+                subject = tasks.Subject.of(document)._replace(model=source.model)
+                self._in_worker(path, tasks.ask, subject, "write_assembly", path, source.opened_model)
                 return
             # Giving the resolution records a refinement in the file, which a model as opened has not had.
-            resolution = None if model is state.opened_model else self._document.options.resolution
-            self._write(path, partial(write_model, model, path, resolution))
+            resolution = None if source.model is source.opened_model else document.options.resolution
+            self._write(path, partial(write_model, source.model, path, resolution))
 
     def unit(self) -> None:
-        target = MapFiles.of(self._document)
+        subject = tasks.Subject.of(self._document)
         if path := self._ask("Export one unit with its symmetry", "_unit", MODEL_FILTERS):
-            self._in_worker(path, tasks.write_unit, self._document.model, target, path)
+            self._in_worker(path, tasks.ask, subject, "write_unit", path)
 
     def report(self) -> None:
         scores = self._document.scores

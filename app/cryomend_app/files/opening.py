@@ -14,7 +14,7 @@ from cryomend_app.controllers.maps import Maps
 from cryomend_app.controllers.notices import Notices
 from cryomend_app.document.document import Document, HistoryEntry
 from cryomend_app.document.open_map import RIVALS, Contents, OpenMap
-from cryomend_app.document.settings import RESOLUTION_RANGE, Options
+from cryomend_app.document.settings import Options
 from cryomend_app.files.reading import Opened, is_mask, read_files
 from cryomend_app.worker import tasks
 from cryomend_app.worker.process import Task, Worker
@@ -66,20 +66,10 @@ class Opener(QObject):
         changes: dict[str, object] = {}
         if found.model and found.model_path:
             if state.model and all(result.model is not state.model for result in document.results):
-                document.remember(
-                    HistoryEntry(
-                        f"Before opening {found.model_path.name}", state.model, saw_test_map=state.saw_test_map
-                    )
-                )
-            for model in (found.model, *found.other_models):
-                document.remember(HistoryEntry(model.header.name, model, opened=True))
-            changes |= {
-                "model": found.model,
-                "opened_model": found.model,
-                "model_path": found.model_path,
-                "saw_test_map": False,
-                "moved": (),
-            }
+                document.remember(HistoryEntry.of(f"Before opening {found.model_path.name}", state))
+            for path, model in {found.model_path: found.model, **found.other_models}.items():
+                document.remember(HistoryEntry.of_file(model, path))
+            changes |= {"model": found.model, "opened_model": found.model, "model_path": found.model_path, "moved": ()}
         if found.maps:
             changes["maps"] = self._with_maps(found)
         if found.afresh and state.maps:
@@ -138,13 +128,9 @@ class Opener(QObject):
         if not first or not second:
             return
 
-        def propose(resolution: float | None) -> None:
+        def propose(resolution: float) -> None:
             if self._document.state.map_for("half1") is not first:
                 return
-            if resolution is None or not RESOLUTION_RANGE[0] <= resolution <= RESOLUTION_RANGE[1]:
-                self._notices.tell("The half maps give no usable resolution. Enter it under Refine.")
-                return
-            resolution = round(resolution, 2)
             text = f"{first.name} and {second.name} are paired. Their FSC falls to 0.143 at {resolution:g} Å."
             use = partial(self._document.set_options, resolution=resolution)
             if self._document.options.resolution in (None, self._proposed, resolution):

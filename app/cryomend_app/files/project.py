@@ -12,47 +12,39 @@ import os
 import tokenize
 import zipfile
 import zlib
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from functools import cache
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import msgspec
 import numpy as np
 
 from cryomend.errors import InputError
 from cryomend.files import atomic_path, reading
-from cryomend.maps.density_map import DensityMap
+from cryomend.maps.density_map import VOXEL_RANGE, DensityMap
 from cryomend.maps.fingerprint import fingerprint
 from cryomend.maps.mrc import read_map
 from cryomend.model.formats.archive import model_from_arrays, model_to_arrays
 from cryomend.model.model import Model
-from cryomend_app.document.document import HistoryEntry, Mark, State
+from cryomend.model.movement import MovedStretch
+from cryomend_app.document.document import HistoryEntry, Mark, Project, State
 from cryomend_app.document.open_map import Contents, OpenMap, Role
-from cryomend_app.document.settings import FILE_OPTIONS, VOXEL_RANGE, Look, Options, Vector, Viewpoint
+from cryomend_app.document.settings import FILE_OPTIONS, Look, Options, Vector, Viewpoint
+from cryomend_app.files import migrations
 
 SUFFIX = ".cryomend"
-VERSION = 1
+VERSION = 2
 MOST_BYTES = 8 << 30
 MOST_JSON_BYTES = 16 << 20
 _INDEX = "project.json"
 # What zipfile, numpy's header parser and msgspec raise on damaged input.
 _DAMAGE = (
     zipfile.BadZipFile, zlib.error, lzma.LZMAError, RuntimeError, EOFError, OSError, LookupError,
-    tokenize.TokenError, SyntaxError, TypeError, ValueError, msgspec.DecodeError,
+    tokenize.TokenError, SyntaxError, TypeError, AttributeError, OverflowError, ValueError, msgspec.DecodeError,
 )  # fmt: skip
 _Index = Annotated[int, msgspec.Meta(ge=0)]
 _Spacing = Annotated[float, msgspec.Meta(ge=VOXEL_RANGE[0], le=VOXEL_RANGE[1])]
-
-
-@dataclass(frozen=True, eq=False)
-class Project:
-    state: State
-    results: tuple[HistoryEntry, ...]
-    look: Look
-    options: Options
-    viewpoint: Viewpoint | None = None
-    notes: tuple[str, ...] = ()
-    """What went amiss on opening it."""
 
 
 class _Version(msgspec.Struct):
@@ -69,23 +61,34 @@ class _Map(msgspec.Struct):
     """The voxel size and origin of a map that the project holds itself."""
 
 
-class _Result(msgspec.Struct):
+class _Moved(msgspec.Struct):
+    selection: str
+    distance: float
+    before: _Index
+
+
+class _Origin(msgspec.Struct):
+    """What the present model and each result share."""
+
+    opened_model: _Index | None
+    model_file: str | None
+    moved: list[_Moved]
+
+
+class _Result(_Origin):
     label: str
     model: _Index
     figures: dict[str, float]
     command: str
-    saw_test_map: bool
-    opened: bool
 
 
-class _Stored(_Version):
+class _Stored(_Origin):
+    cryomend_project: int
     model: _Index | None
-    opened_model: _Index | None
-    model_file: str | None
+    saved_as: str | None
     voxel_size: _Spacing | None
     maps: Annotated[list[_Map], msgspec.Meta(max_length=1000)]
     marks: tuple[Mark, ...]
-    saw_test_map: bool
     results: list[_Result]
     look: Look
     options: Options
@@ -96,8 +99,15 @@ class _Stored(_Version):
 
 def save_project(project: Project, path: Path) -> None:
     state, options = project.state, project.options
-    models = list(dict.fromkeys(filter(None, [state.model, state.opened_model, *(r.model for r in project.results)])))
+    holders: list[State | HistoryEntry] = [state, *project.results]
+    held = [model for each in holders for model in (each.model, each.opened_model, *(s.before for s in each.moved))]
+    models = list(dict.fromkeys(filter(None, held)))
     number: dict[Model | None, int] = {model: index for index, model in enumerate(models)}
+
+    def origin(holder: State | HistoryEntry) -> tuple[int | None, str | None, list[_Moved]]:
+        moved = [_Moved(each.selection, each.distance, number[each.before]) for each in holder.moved]
+        return number.get(holder.opened_model), _text(holder.model_path), moved
+
     arrays = {f"models/{number[m]}/{name}": array for m in models for name, array in model_to_arrays(m).items()}
     maps = []
     for index, each in enumerate(state.maps):
@@ -105,28 +115,17 @@ def save_project(project: Project, path: Path) -> None:
         if each.path is None and each.contents:
             density = each.contents.density
             maps[-1].grid, arrays[f"maps/{index}"] = (density.voxel.tolist(), density.origin.tolist()), density.values
-    files = [state.model_path, *(each.path for each in state.maps), *options.restraints]
+    files = [*(each.model_path for each in holders), *(each.path for each in state.maps), *options.restraints]
     files += [getattr(options, name) for name in FILE_OPTIONS]
     stored = _Stored(
+        *origin(state),
         cryomend_project=VERSION,
         model=number.get(state.model),
-        opened_model=number.get(state.opened_model),
-        model_file=_text(state.model_path),
+        saved_as=_text(project.path),
         voxel_size=state.voxel_size,
         maps=maps,
         marks=state.marks,
-        saw_test_map=state.saw_test_map,
-        results=[
-            _Result(
-                r.label,
-                number[r.model],
-                {k: float(v) for k, v in r.figures.items() if math.isfinite(v)},
-                r.command,
-                r.saw_test_map,
-                r.opened,
-            )
-            for r in project.results
-        ],
+        results=[_Result(*origin(r), r.label, number[r.model], _finite(r.figures), r.command) for r in project.results],
         look=replace(project.look, maps={each.key: project.look.maps[each.key] for each in state.maps}),
         options=options,
         viewpoint=project.viewpoint,
@@ -158,7 +157,10 @@ def _load(archive: zipfile.ZipFile, path: Path) -> Project:
     text = archive.read(_INDEX)
     if (version := msgspec.json.decode(text, type=_Version).cryomend_project) > VERSION:
         raise InputError(f"{path} is in project format {version}, from a newer cryomend. Upgrade to open it.")
-    stored = msgspec.json.decode(text, type=_Stored)
+    fields, saw_test_map = msgspec.json.decode(text), set[int]()
+    if version < 2:
+        saw_test_map = migrations.to_version_2(fields)
+    stored = msgspec.convert(fields, _Stored)
     if {each.key for each in stored.maps} != stored.look.maps.keys() or len(stored.maps) != len(stored.look.maps):
         raise ValueError("its maps and their styles differ")
 
@@ -171,37 +173,41 @@ def _load(archive: zipfile.ZipFile, path: Path) -> Project:
     def located(file: str) -> str:
         return file and str(next((place for place in places(file) if place.is_file()), file))
 
-    used = {stored.model, stored.opened_model, *(result.model for result in stored.results)}
-    models: dict[int | None, Model] = {index: _model(archive, index) for index in used if index is not None}
+    @cache
+    def model(number: int) -> Model:
+        found = _model(archive, number)
+        return migrations.having_seen_the_full_map(found) if number in saw_test_map else found
+
+    def origin(holder: _Origin) -> dict[str, Any]:
+        return {
+            "opened_model": None if holder.opened_model is None else model(holder.opened_model),
+            "model_path": Path(located(holder.model_file)) if holder.model_file else None,
+            "moved": tuple(MovedStretch(each.selection, each.distance, model(each.before)) for each in holder.moved),
+        }
+
+    present = None if stored.model is None else model(stored.model)
     maps, notes = [], []
     for index, each in enumerate(stored.maps):
         if each.file:
-            found, note = _find_map(each, places(each.file), stored.voxel_size, models.get(stored.model))
+            found, note = _find_map(each, places(each.file), stored.voxel_size, present)
             notes += [note] if note else []
         else:
             found = OpenMap(each.name, each.role, None, Contents.of(_stored_map(archive, index, each)), key=each.key)
         maps.append(found)
-    model_path = Path(located(stored.model_file)) if stored.model_file else None
     files = {name: located(getattr(stored.options, name)) for name in FILE_OPTIONS}
     return Project(
-        State(
-            models.get(stored.model),
-            models.get(stored.opened_model),
-            model_path,
-            tuple(maps),
-            stored.voxel_size,
-            stored.marks,
-            stored.saw_test_map,
-        ),
-        tuple(
-            HistoryEntry(r.label, models[r.model], r.figures, r.command, r.saw_test_map, r.opened)
-            for r in stored.results
-        ),
+        State(present, maps=tuple(maps), voxel_size=stored.voxel_size, marks=stored.marks, **origin(stored)),
+        tuple(HistoryEntry(r.label, model(r.model), r.figures, r.command, **origin(r)) for r in stored.results),
         stored.look,
         replace(stored.options, restraints=tuple(map(located, stored.options.restraints)), **files),  # type: ignore[arg-type]
         stored.viewpoint,
+        Path(stored.saved_as) if stored.saved_as else None,
         tuple(notes),
     )
+
+
+def _finite(figures: dict[str, float]) -> dict[str, float]:
+    return {key: float(value) for key, value in figures.items() if math.isfinite(value)}
 
 
 def _text(path: Path | None) -> str | None:

@@ -9,16 +9,16 @@ from pathlib import Path
 from PyQt6.QtCore import QObject
 from PyQt6.QtWidgets import QMessageBox, QWidget
 
+import cryomend
 from cryomend.errors import InputError
 from cryomend.files import check_output, plain_suffix
-from cryomend.library.demo import demo_files
 from cryomend_app.controllers.job_queue import JobQueue
 from cryomend_app.controllers.notices import Notices
-from cryomend_app.document.document import Document
+from cryomend_app.document.document import Document, Project
 from cryomend_app.files.autosave import Autosave
 from cryomend_app.files.dialogs import FileDialogs
 from cryomend_app.files.opening import Opener
-from cryomend_app.files.project import SUFFIX, Project, load_project, save_project
+from cryomend_app.files.project import SUFFIX, load_project, save_project
 from cryomend_app.preferences import Preferences
 from cryomend_app.scene.view import View
 
@@ -54,7 +54,7 @@ class ProjectFiles(QObject):
 
     def open_demo(self) -> None:
         if self.close():
-            demo = demo_files()
+            demo = cryomend.demo_files()
             self._opener.open([demo.model, demo.map], demo.resolution)
 
     def save(self, ask: bool = False) -> bool:
@@ -69,8 +69,7 @@ class ProjectFiles(QObject):
         except InputError as error:
             self._notices.fail(error)
             return False
-        document.mark_saved(document.contents)
-        document.show(path=path)
+        document.mark_saved(path)
         self._preferences.add_recent(path)
         self._notices.hinted.emit(f"Saved {path}")
         return True
@@ -108,7 +107,9 @@ class ProjectFiles(QObject):
 
     def _project(self) -> Project:
         document = self._document
-        return Project(document.state, document.results, document.look, document.options, self._view.viewpoint)
+        return Project(
+            document.state, document.results, document.look, document.options, self._view.viewpoint, document.path
+        )
 
     def _take(self, path: Path, then_open: list[Path], project: Project) -> None:
         edited = self._document.path == path and self._document.modified
@@ -123,15 +124,11 @@ class ProjectFiles(QObject):
 
     def _recover(self, path: Path, project: Project) -> None:
         if self.may_close():
-            self._show(project, None)
-            self._document.mark_saved(None)
             self.autosave.adopt(path)
-            self._document.show()
+            self._show(project, project.path, saved=False)
 
-    def _show(self, project: Project, path: Path | None) -> None:
-        self._document.reset(
-            project.state, results=project.results, look=project.look, options=project.options, path=path
-        )
+    def _show(self, project: Project, path: Path | None, saved: bool = True) -> None:
+        self._document.reset(project, path, saved)
         if project.viewpoint:
             self._view.restore(project.viewpoint)
         for note in project.notes:

@@ -36,7 +36,7 @@ class Opened:
     levels: dict[str, float] = field(default_factory=dict)
     options: dict[str, str] = field(default_factory=dict)
     restraints: list[str] = field(default_factory=list)
-    other_models: list[Model] = field(default_factory=list)
+    other_models: dict[Path, Model] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     errors: list[tuple[Path, InputError]] = field(default_factory=list)
 
@@ -103,7 +103,7 @@ def _read_text_file(path: Path, found: Opened) -> None:
             return
         found.notes += model.header.notes
         if found.model:
-            found.other_models.append(model)
+            found.other_models[path] = model
             found.notes.append(f"One model is open at a time: {path.name} is under Results, to overlay or use.")
         else:
             found.model, found.model_path = model, path

@@ -7,9 +7,8 @@ import re
 from typing import NamedTuple
 
 from cryomend.errors import InputError
+from cryomend.jobs.answers import Problem
 from cryomend.model.model import Model
-from cryomend_app.document.residues import central_atoms
-from cryomend_app.document.scores import Problem
 
 
 class _Place(NamedTuple):
@@ -54,6 +53,6 @@ def _places(model: Model, problems: list[Problem]) -> list[_Place]:
     places = []
     for each in problems:
         chain, text = str(model.chain[each.first]), model.range_label(each.first, each.last)
-        middle = model.xyz[central_atoms(model)[(each.first + each.last) // 2]].round(2).tolist()
+        middle = model.xyz[model.central_atoms[(each.first + each.last) // 2]].round(2).tolist()
         places.append(_Place(chain, text[len(chain) + 1 :], f"{text} ({each.probability:.0%}): {each.reason}", middle))
     return places

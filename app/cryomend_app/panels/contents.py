@@ -66,8 +66,8 @@ class ContentsPanel(QWidget):
                 model, column(label("Maps", "heading"), self._no_map, self._rows, self._details, spacing=4), spacing=12
             )
         )
-        document.changed.connect(self._refresh)
-        maps.current_changed.connect(self._refresh)
+        for signal in (document.state_changed, document.look_changed, maps.current_changed):
+            signal.connect(self._refresh)
         self._refresh()
 
     def _refresh(self) -> None:

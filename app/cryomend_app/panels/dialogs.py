@@ -27,8 +27,9 @@ from PyQt6.QtWidgets import (
 )
 
 import cryomend
+from cryomend.jobs.catalogue import MAX_COPIES, MAX_SEED
 from cryomend_app.document.document import Document
-from cryomend_app.document.settings import FILE_OPTIONS, MOST_COPIES, MOST_RUNNERS_UP, MOST_SEED
+from cryomend_app.document.settings import FILE_OPTIONS, MOST_RUNNERS_UP
 from cryomend_app.panels.widgets import button, column, label, row, tip
 from cryomend_app.preferences import Preferences
 
@@ -72,9 +73,9 @@ def edit_options(parent: QWidget, document: Document) -> None:
     )
     freeze = _text_field(form, "freeze", "Freeze", "Residues to leave as they are, such as A:12-40,B", options.freeze)
     numbers = {
-        "copies": _number_field(form, "copies", "Copies to dock", 1, MOST_COPIES, options.copies),
+        "copies": _number_field(form, "copies", "Copies to dock", 1, MAX_COPIES, options.copies),
         "ensemble": _number_field(form, "ensemble", "Runners-up to keep", 0, MOST_RUNNERS_UP, options.ensemble),
-        "seed": _number_field(form, "seed", "Random seed", 0, MOST_SEED, options.seed),
+        "seed": _number_field(form, "seed", "Random seed", 0, MAX_SEED, options.seed),
     }
     full = QCheckBox("End against the full map, which gives up cross-validation")
     full.setChecked(options.full_map_pass)

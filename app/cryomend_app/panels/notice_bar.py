@@ -57,6 +57,10 @@ class NoticeBar(QWidget):
         frame.show()
         self._fit()
 
+    def withdraw(self, topic: str) -> None:
+        for frame in [frame for frame, notice in self.shown.items() if notice.topic == topic]:
+            self._remove(frame)
+
     def dismiss_all(self) -> None:
         for frame in list(self.shown):
             self._remove(frame)

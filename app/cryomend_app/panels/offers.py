@@ -5,11 +5,11 @@ from __future__ import annotations
 from PyQt6.QtCore import Qt, pyqtSignal
 from PyQt6.QtWidgets import QProgressBar, QTreeWidgetItem, QWidget
 
+from cryomend.jobs.answers import Offer
 from cryomend_app.controllers.repairs import OLD, Repairs
 from cryomend_app.panels.commands import Commands
 from cryomend_app.panels.widgets import ElidedLabel, action_button, column, label, row, table, tip
 from cryomend_app.worker.process import COMPILING
-from cryomend_app.worker.repair_tasks import Offer
 
 MOST_ROWS = 5
 

@@ -31,7 +31,8 @@ class QualityPanel(QWidget):
         footer = row(self.verdict, self._all)
         footer.setStretch(0, 1)
         self.setLayout(column(grid, footer, spacing=2))
-        document.changed.connect(self._refresh)
+        document.scores_changed.connect(self._refresh)
+        document.state_changed.connect(self._refresh)
         self._refresh()
 
     def _refresh(self) -> None:
@@ -41,7 +42,7 @@ class QualityPanel(QWidget):
         before = start.figures if start and scores and scores.model is not start.model else {}
         for key, (name, value, earlier) in self.tiles.items():
             title, meaning = TILES[key]
-            if key == "fsc_average" and FREE[0] in now and not document.state.saw_test_map:
+            if key == "fsc_average" and FREE[0] in now:
                 key, title, meaning = FREE
             name.setText(title)
             value.setText(f"{now[key]:.2f}" if key in now else "–")

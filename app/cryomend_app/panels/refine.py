@@ -79,10 +79,12 @@ class RefinePanel(QWidget):
 
     def take_fields(self) -> None:
         """Also called before any command, which must see what has been typed but not yet entered."""
-        symmetry, typed = self.symmetry.currentText().strip(), self.resolution.isModified()
-        text = self.resolution.text().strip()
+        text, typed = self.resolution.text().strip(), self.resolution.isModified()
         self.resolution.setModified(False)
-        changes: dict[str, object] = {"symmetry": "" if symmetry.lower() in ("none", "c1") else symmetry}
+        changes: dict[str, object] = {}
+        # The focus can leave a field before it has heard of new options, and its old text must not undo them.
+        if (symmetry := self.symmetry.currentText().strip()) != self._symmetry_shown:
+            changes["symmetry"] = "" if symmetry.lower() in ("none", "c1") else symmetry
         if typed:
             try:
                 changes["resolution"] = parse_resolution(text) if text else None
@@ -96,7 +98,8 @@ class RefinePanel(QWidget):
         options = self._document.options
         self.resolution.setText(f"{options.resolution:g}" if options.resolution else "")
         choose(self.effort, options.effort)
-        self.symmetry.setEditText(options.symmetry or "None")
+        self._symmetry_shown: str = options.symmetry or "None"
+        self.symmetry.setEditText(self._symmetry_shown)
         self.only_selection.setChecked(options.only_selection)
         self._in_use.setText(_in_use(options))
         self._in_use.setVisible(bool(self._in_use.text()))

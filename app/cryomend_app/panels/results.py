@@ -6,8 +6,8 @@ from PyQt6.QtCore import Qt
 from PyQt6.QtGui import QFont
 from PyQt6.QtWidgets import QTreeWidgetItem, QWidget
 
+from cryomend.model.movement import movement
 from cryomend_app.document.document import Document, HistoryEntry
-from cryomend_app.document.residues import movement
 from cryomend_app.files.exports import Exports
 from cryomend_app.panels.widgets import button, column, label, row, table, tip
 
@@ -24,9 +24,10 @@ class ResultsPanel(QWidget):
         self.overlay = button("Overlay", self._toggle_overlay, tooltip="Draw it in violet over the present model")
         self.overlay.setCheckable(True)
         self.use = button("Use", lambda: document.use(document.results[self._row]), tooltip="Make it the present model")
-        self.export = button("Export…", lambda: exports.model(document.results[self._row].model))
+        self.export = button("Export…", lambda: exports.model(self._chosen()))
         self.setLayout(column(self.list, self._about, row(self.overlay, self.use, self.export), margin=10))
-        document.changed.connect(self._refresh)
+        for signal in (document.results_changed, document.state_changed, document.shown_changed):
+            signal.connect(self._refresh)
         self._describe()
 
     @property
@@ -45,9 +46,7 @@ class ResultsPanel(QWidget):
         current = self.list.currentIndex().row() if len(results) == self.list.topLevelItemCount() else len(results) - 1
         self.list.clear()
         for each in results:
-            figures = {
-                key: value for key, value in each.figures.items() if not (each.saw_test_map and key.endswith("free"))
-            }
+            figures = each.figures
             item = QTreeWidgetItem(
                 self.list, [each.label, *(f"{figures[key]:.3f}" if key in figures else "" for key in FIGURES)]
             )
@@ -82,4 +81,4 @@ class ResultsPanel(QWidget):
 
     def _toggle_overlay(self) -> None:
         if chosen := self._chosen():
-            self._document.show(overlay=None if self._document.overlay is chosen.model else chosen.model)
+            self._document.set_overlay(None if self._document.overlay is chosen.model else chosen.model)

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from cryomend.model.model import Model
+from cryomend.model.movement import movement
 from cryomend_app.document.document import Document
-from cryomend_app.document.residues import carried, movement
 from cryomend_app.document.settings import Colouring
 
 COLOURING_NAMES: dict[Colouring, str] = {
@@ -72,7 +72,7 @@ def track(document: Document, model: Model, colouring: Colouring) -> tuple[np.nd
         return movement(document.overlay or document.state.opened_model or model, model), Scale(title, 0, 4)
     if not scores or colouring not in scores.tracks:
         return None
-    values = carried(scores.tracks[colouring], scores.model, model, np.nan)
+    values = model.carried(scores.tracks[colouring], scores.model, np.nan)
     if colouring == "error":
         return values, Scale(title, 0, 1)
     # What a right model scores depends on the map, so the good end follows the model's better residues.

@@ -11,7 +11,6 @@ from cryomend.model.model import Model
 from cryomend_app.document.binning import for_overview
 from cryomend_app.document.document import Document
 from cryomend_app.document.open_map import Contents
-from cryomend_app.document.residues import carried
 from cryomend_app.scene import surface
 from cryomend_app.scene.colours import MISSING, SURPLUS, rgb
 from cryomend_app.scene.draw_model import MOST_SELECTED
@@ -100,7 +99,7 @@ def _selected_xyz(document: Document) -> np.ndarray:
         return np.zeros((0, 3))
     return np.concatenate(
         [
-            model.xyz[carried(document.selection, document.model, model, False)[model.residue_of_atom]]
+            model.xyz[model.carried(document.selection, document.model, False)[model.residue_of_atom]]
             for model in (document.model, document.steady)
         ]
     )

@@ -8,9 +8,9 @@ import numpy as np
 from scipy.ndimage import binary_dilation
 
 from cryomend.model.model import Model
+from cryomend.model.movement import movement
 from cryomend.model.names import HYDROGENS, is_water
 from cryomend_app.document.document import Document
-from cryomend_app.document.residues import carried, movement
 from cryomend_app.scene.cartoon import DRAFT_DETAIL, Trace, cartoon_mesh, detail_for
 from cryomend_app.scene.colours import Scale, Swatches, by_element, chain_colours, rgb, track
 from cryomend_app.scene.mesh import LEAN, Mesh
@@ -64,8 +64,8 @@ def draw_model(
     if cartoon is None:
         return None
     colours, key, values = _residue_colours(document, model)
-    selected = carried(document.selection, document.model, model, False)
-    in_ribbon = carried(cartoon.in_ribbon, cartoon.model, model, False)
+    selected = model.carried(document.selection, document.model, False)
+    in_ribbon = model.carried(cartoon.in_ribbon, cartoon.model, False)
     focus = centre if look.close_up else None
     changed = _changed(document)
     if changed is not None:
@@ -126,7 +126,7 @@ def _draw_ribbons(
 ) -> None:
     """The cartoon may still be that of an earlier model, so what is known by residue is carried over to it."""
     assert document.shown and document.model
-    source = carried(np.arange(len(wanted)), document.shown, cartoon.model, -1)
+    source = cartoon.model.carried(np.arange(len(wanted)), document.shown, -1)
     wanted, colours = wanted[source] & (source >= 0), colours[source]
     outlined = document.look.outline_problems and document.shown is document.model and not document.look.close_up
     flagged = document.flagged() & (outlined and not document.mostly_wrong())
@@ -140,7 +140,7 @@ def _draw_ribbons(
         mesh = stage.now(("ribbon", *suffix), _of_residues, whole, cartoon.model, wanted)
         stage.draw(("ribbon", *suffix), "solid", mesh, _ribbon_colours, cartoon, colours)
         for name, (mask, colour) in marked.items():
-            mask = carried(mask, document.model, cartoon.model, False)
+            mask = cartoon.model.carried(mask, document.model, False)
             edge = stage.now((name, *suffix), _outline, mesh, cartoon.model, mask, outline)
             stage.draw((name, *suffix), "outline", edge, plain, rgb(colour)[0])
 
@@ -151,13 +151,13 @@ def _draw_comparison(stage: Stage, document: Document, theme: Theme, as_sticks: 
     other, colour = document.model if document.preview else document.overlay, rgb(theme.ghost)[0]
     if other is None or other is document.shown:
         return
-    close = carried(as_sticks, document.shown, other, False)
+    close = other.carried(as_sticks, document.shown, False)
     if document.preview:
         moved = ~(movement(document.shown, other) < MOVED)
         close &= moved & binary_dilation(document.selection, iterations=FLANKS) | document.selection
     elif cartoon := stage.soon("overlay", _cartoon, other, True):
         mesh = stage.now(
-            "overlay ribbon", _of_residues, cartoon.mesh, cartoon.model, ~carried(close, other, cartoon.model, False)
+            "overlay ribbon", _of_residues, cartoon.mesh, cartoon.model, ~cartoon.model.carried(close, other, False)
         )
         stage.draw(("overlay",), "solid", mesh, plain, colour)
     atoms = _heavy_atoms(other, close)
@@ -178,7 +178,7 @@ def _mates(cartoon: Cartoon, operators: np.ndarray) -> tuple[Mesh, Mesh]:
     """The nearest mates, as many as can be drawn, and a draft of them."""
     middle = cartoon.model.xyz.mean(axis=0)
     distance = np.linalg.norm(operators[:, :3, :3] @ middle + operators[:, :3, 3] - middle, axis=1)
-    nearest = operators[np.argsort(distance)[: 1 + MOST_MATE_RESIDUES // cartoon.model.residue_count]]
+    nearest = operators[1 + np.argsort(distance[1:])[: 1 + MOST_MATE_RESIDUES // cartoon.model.residue_count]]
     details = detail_for(len(nearest) * len(cartoon.trace.atoms)), DRAFT_DETAIL
     fine, draft = (cartoon_mesh(cartoon.model, cartoon.trace, detail) for detail in details)
     return Mesh.joined(map(fine.moved, nearest)), Mesh.joined(map(draft.moved, nearest))

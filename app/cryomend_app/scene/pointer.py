@@ -7,7 +7,7 @@ from PyQt6.QtCore import QEvent, QObject, QPoint, QPointF, Qt, pyqtSignal
 from PyQt6.QtGui import QKeyEvent, QMouseEvent, QWheelEvent
 from PyQt6.QtWidgets import QApplication, QLabel
 
-from cryomend_app.document.residues import counterparts, residue_text
+from cryomend_app.document.residues import residue_text
 from cryomend_app.scene.colours import Scale
 from cryomend_app.scene.view import View
 
@@ -107,7 +107,7 @@ class Pointer(QObject):
         if event.button() == Button.RightButton or atom is None or not view.drawn or not document.model:
             return
         model = view.drawn.model
-        residue = int(counterparts(document.model, model)[model.residue_of_atom[atom]])
+        residue = int(model.index_in(document.model)[model.residue_of_atom[atom]])
         if residue >= 0 and Modifier.ShiftModifier in event.modifiers() and document.selection.any():
             ends = [*np.flatnonzero(document.selection)[[0, -1]], residue]
             document.select_range(min(ends), max(ends))

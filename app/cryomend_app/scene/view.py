@@ -18,7 +18,6 @@ from vtkmodules.vtkCommonCore import vtkUnsignedCharArray
 from cryomend.model.model import Model
 from cryomend_app.background import single_shot
 from cryomend_app.document.document import Document
-from cryomend_app.document.residues import central_atoms
 from cryomend_app.document.settings import Viewpoint
 from cryomend_app.scene.camera import Camera
 from cryomend_app.scene.colours import rgb
@@ -158,7 +157,7 @@ class View(QWidget):
         if reach > MOST_REACH:
             self._frame(xyz, self.destination.facing(xyz), jump=False)
         elif selection.sum() == 1 and reach < 5:
-            self.centre_on(model.xyz[central_atoms(model)[selection][0]])
+            self.centre_on(model.xyz[model.central_atoms[selection][0]])
         else:
             self._reach = max(0.0, reach - 6)
             self.document.set_look(close_up=True)

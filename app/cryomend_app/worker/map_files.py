@@ -4,12 +4,10 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from cryomend.errors import InputError
-
-if TYPE_CHECKING:
-    from cryomend_app.document.document import Document
+from cryomend_app.document.document import Document
 
 
 @dataclass(frozen=True)

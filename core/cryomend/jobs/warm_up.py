@@ -1,6 +1,4 @@
-"""What the workers do while the user is still choosing files."""
-
-from __future__ import annotations
+"""What a process can do for later jobs while the user is still choosing files."""
 
 from importlib import import_module
 
@@ -9,10 +7,10 @@ from cryomend.progress import Progress
 
 
 def for_scoring(_: Progress) -> None:
-    import_module("cryomend.validation.assess")
+    import_module("cryomend.jobs.workbench")
 
 
-def for_repairs(_: Progress) -> None:
+def for_repairs(_: Progress | None = None) -> None:
     from cryomend.refinement.warm_up import compile_search
 
     compile_search()
