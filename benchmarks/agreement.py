@@ -7,7 +7,9 @@ import tempfile
 import numpy as np
 from peer_tools import Case, peer_parser
 
+from cryomend.maps.target import Target
 from cryomend.validation.assess import assess_model, heavy_atoms
+from cryomend.validation.result import Validation
 from cryomend.validation.scores.q_score import q_scores
 
 # (absolute, relative): two scores agree if they differ by no more than the sum.
@@ -31,7 +33,7 @@ TOLERANCES = {
 
 def compare(case, options):
     """(figure, peer, our value, the peer's) for each figure that a given peer computes."""
-    result = assess_model(case.model, case.density, case.resolution, depth="quick")
+    result = Validation.of(assess_model(case.model, Target(case.density, case.resolution), depth="quick"))
     ours = result.as_json()
     if options.cctbx:
         theirs = case.peer_scores(options.cctbx, "cctbx")

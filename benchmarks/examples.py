@@ -11,6 +11,7 @@ from cryomend.engine.settings import Settings
 from cryomend.engine.tiles import Cutter
 from cryomend.library.demo import demo_files
 from cryomend.maps.mrc import read_map
+from cryomend.maps.target import Target
 from cryomend.model.formats.io import read_model
 
 
@@ -21,10 +22,9 @@ def given_cases():
 
 
 def first_chain(model, density, resolution):
-    settings = Settings()
-    molecule = prepare(read_model(model), settings)[1]
+    molecule = prepare(read_model(model), Settings())[1]
     chain = np.flatnonzero(molecule.model.chain == molecule.model.chain[0])
-    return Conformation(Cutter(molecule, settings.operators, read_map(density), float(resolution)).cut(chain))
+    return Conformation(Cutter(molecule, Target(read_map(density), float(resolution))).cut(chain))
 
 
 def best(function, repeats=3):

@@ -31,7 +31,7 @@ def write_case(copies: int, folder: Path) -> Model:
     flat = replace(truth, b=np.full(truth.atom_count, 60.0))
     for name, model in {
         ROUGH: replace(flat, xyz=_slipped(truth) + warp),
-        STARTS["dock"]: replace(truth, xyz=Rotation.random(rng=random).apply(truth.xyz) + 15),
+        STARTS["dock"]: replace(truth, xyz=Rotation.random(rng=random).apply(truth.xyz.copy()) + 15),
         STARTS["complete"]: truth.keep_residues(~_within(truth, LOOP)),
         STARTS["fit_b"]: flat,
     }.items():

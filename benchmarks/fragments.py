@@ -19,7 +19,7 @@ def milliseconds(c):
     for first in (first for low, high in c.stretches for first in range(low, high - LENGTH, 5)):
         last = first + LENGTH - 1
         restypes, classes = c.restype[first : last + 1], moves.ramachandran_classes(c, first, last)
-        backbone, times = moves.backbone_of(c, first, last), [time.perf_counter()]
+        backbone, times = c.backbone(first, last), [time.perf_counter()]
         omit_map = moves.omit_map_for(c, first, last, np.ones(len(c.xyz)))
         times.append(time.perf_counter())
         picked, traces = pick_fragments(library, omit_map.grid, restypes, classes, backbone[:, 1].copy(), 25, generator)
@@ -32,7 +32,7 @@ def milliseconds(c):
 
 def main():
     for case in given_cases():
-        for step, times in zip(("clear", "pick", "fit"), milliseconds(first_chain(*case)), strict=True):
+        for step, times in zip(("omit", "pick", "fit"), milliseconds(first_chain(*case)), strict=True):
             print(f"{step:6} median {np.median(times):5.1f} ms, longest {times.max():5.1f} ms, in {len(times)} windows")
 
 

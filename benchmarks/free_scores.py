@@ -16,6 +16,7 @@ from scipy.stats import spearmanr
 import cryomend
 from cryomend.energy.b_factors import fit_b_factors
 from cryomend.maps.mrc import read_map
+from cryomend.maps.target import Target
 from cryomend.model.formats.io import read_model
 from cryomend.placement.place import place_model
 
@@ -25,7 +26,7 @@ STRETCH = 20
 
 
 def varied_models(start, reference, density, resolution, excluded):
-    yield from (start, place_model(start, density, resolution).model, reference)
+    yield from (start, place_model(start, Target(density, resolution)).model, reference)
     stretch = np.arange(start.residue_count) // STRETCH
     for seed, share in enumerate(FREE_SHARES):
         free = np.random.default_rng(seed).permutation(stretch[-1] + 1)[stretch] <= share * stretch[-1]
@@ -59,7 +60,7 @@ def main():
             float(resolution),
         )
         for model in varied_models(start, reference, train, resolution, options.exclude_fragments):
-            model = fit_b_factors(model, train, resolution)
+            model = fit_b_factors(model, Target(train, resolution))
             record = cryomend.validate(model, train, resolution, test_map=test, depth="fit").as_json()
             groups[resolution, test].append([percent_within_1a(model, reference), *(record[key] for key in SCORES)])
 

@@ -22,8 +22,8 @@ PER_VOXEL = 6
 
 def rows(c):
     """(kernel, its unit, seconds and operations for each)."""
-    seconds, atoms = best(lambda: c.minimise(c.own, SEARCH, STEPS, -1.0)), c.own_atoms.sum()
-    pairs = c.work.pairs.overlap_start[atoms] / atoms
+    seconds, atoms = best(lambda: c.minimise(c.own, SEARCH, STEPS, -1.0)), c.tile.own_atoms.sum()
+    pairs = c._scratch.pairs.overlap_start[atoms] / atoms
     yield "Minimisation", "atom and step", seconds / (atoms * STEPS), PER_PAIR * pairs + PER_ATOM
 
     presence, generator = np.ones(len(c.xyz)), np.random.default_rng(0)
@@ -36,7 +36,7 @@ def rows(c):
     position = (c.xyz - grid.origin) * grid.per_angstrom
     inside = ((position > 0) & (position < grid.values.shape[:3])).all(1).sum()
     voxels = 4 / 3 * np.pi * omit_map.reach**3 * np.prod(grid.per_angstrom)
-    yield "OmitMap", "atom", best(lambda: moves.omit_map_for(c, FIRST, LAST, presence)) / inside, PER_VOXEL * voxels
+    yield "Omit map", "atom", best(lambda: moves.omit_map_for(c, FIRST, LAST, presence)) / inside, PER_VOXEL * voxels
 
 
 def main():

@@ -12,6 +12,7 @@ from scipy.spatial.transform import Rotation
 
 from cryomend.library.demo import demo_files
 from cryomend.maps.mrc import read_map
+from cryomend.maps.target import Target
 from cryomend.model.chains import is_amino_acid, joined_to_next, with_joins
 from cryomend.model.formats.io import read_model
 from cryomend.model.model import Model
@@ -35,13 +36,13 @@ def main() -> None:
     chain = np.flatnonzero(protein & (model.chain == model.chain[protein][0]))
     cases = {"already placed": (everything, 0, 0), "200 Å away": (everything, 120, 200)}
     cases |= {f"half a chain swung by {degrees}°": (chain[len(chain) // 2 :], degrees, 0) for degrees in (20, 45, 80)}
-    place_model(swung(model, everything, 120, 200, random), density, float(resolution))  # loads the kernels
+    place_model(swung(model, everything, 120, 200, random), Target(density, float(resolution)))  # loads the kernels
     for name, (residues, degrees, shift) in cases.items():
         shares, seconds = [], []
         for _ in range(TRIALS):
             start = swung(model, residues, degrees, shift, random)
             began = time.process_time()
-            placed = place_model(start, density, float(resolution)).model
+            placed = place_model(start, Target(density, float(resolution))).model
             seconds.append(time.process_time() - began)
             error = np.linalg.norm(placed.xyz - model.xyz, axis=1)[model.atoms_named("CA")[residues[protein[residues]]]]
             shares.append(np.mean(error < 2))

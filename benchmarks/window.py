@@ -198,7 +198,7 @@ def main(folder: Path) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--large", nargs=3, metavar=("MODEL", "MAP", "RESOLUTION"))
     given = parser.parse_args().large
-    print("| What | Measured | MapFiles |\n|---|---|---|")
+    print("| What | Measured | Target |\n|---|---|---|")
     launch = median(launch_seconds(FIRST_PICTURE, folder) for _ in range(3))
     report("From launch to the first picture of the demo, drawing included", launch, "s", "3 s")
     first, later = (launch_seconds(REFINED, folder, CRYOMEND_CACHE=str(folder)) for _ in range(2))

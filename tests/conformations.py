@@ -10,6 +10,7 @@ from cryomend.engine.settings import Settings
 from cryomend.engine.settle import start_springs
 from cryomend.engine.tiles import Cutter
 from cryomend.executor import Executor
+from cryomend.maps.target import Target
 from cryomend.model.chains import joined_to_next, with_joins
 from cryomend.progress import Progress
 from cryomend.refinement.protocol import refine_model
@@ -19,14 +20,14 @@ from cryomend.topology.working import WorkingModel
 def conformation_of(model, density, resolution=3.5, operators=None, **changes):
     molecule = replace(prepare(model, Settings())[1], **changes)
     operators = np.eye(4)[None] if operators is None else operators
-    tile = Cutter(molecule, operators, density, resolution).cut(np.flatnonzero(molecule.movable))
+    tile = Cutter(molecule, Target(density, resolution, operators=operators)).cut(np.flatnonzero(molecule.movable))
     return Conformation(tile, start_springs(tile))
 
 
 def refined(model, density, resolution=3.5, **settings):
     with Executor() as executor:
         return refine_model(
-            model, density, resolution, Settings(**{"effort": "quick"} | settings), executor, Progress()
+            model, Target(density, resolution), Settings(**{"effort": "quick"} | settings), executor, Progress()
         )
 
 
@@ -38,6 +39,10 @@ def with_trace(model, alphas):
     """`model` built anew round other Cα positions."""
     trace = replace(model.keep_atoms(model.atom_name == "CA"), xyz=alphas)
     return with_joins(WorkingModel.of(with_joins(trace, joined_to_next(model))).whole, joined_to_next(model))
+
+
+def untethered(model):
+    return replace(model, displacement=np.full(model.residue_count, np.inf))
 
 
 def slipped(model, first, last, shift, ramp=3):

@@ -9,6 +9,7 @@ from hypothesis import settings
 
 from cryomend.maps.mrc import write_map
 from cryomend.maps.simulate import simulate_map
+from cryomend.maps.target import Target
 from cryomend.model.formats.io import read_model, write_model
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=30)
@@ -27,9 +28,20 @@ def protein():
 
 
 @pytest.fixture(scope="session")
+def hairpin():
+    """An RNA of 17 nucleotides: five base pairs and a loop."""
+    return read_model(Path(__file__).parent / "data" / "hairpin.pdb")
+
+
+@pytest.fixture(scope="session")
 def density(protein, resolution):
     """A slightly noisy map of `protein`, in a box that is not a cube and does not start at zero."""
     return simulate_map(protein, resolution, noise=0.5)
+
+
+@pytest.fixture(scope="session")
+def target(density, resolution):
+    return Target(density, resolution)
 
 
 @pytest.fixture(scope="session")

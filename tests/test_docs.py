@@ -58,7 +58,10 @@ def test_the_python_examples_work(example_folder, capsys):
 
 
 def test_every_command_shown_reaches_its_job(monkeypatch):
-    monkeypatch.setattr(cli, "_run", lambda job, options: inspect.signature(getattr(cryomend, job)).bind(**options))
+    def bind(job, options):
+        inspect.signature(getattr(cryomend, job)).bind(**options)
+
+    monkeypatch.setattr(cli, "_run", bind)
     jobs = set(cli.command_names()) - {"doctor"}
     shown = [arguments for page in PAGES for arguments in commands(page) if arguments and arguments[0] in jobs]
     assert shown

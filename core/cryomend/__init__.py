@@ -38,7 +38,7 @@ _HOMES = {
     **dict.fromkeys(["Cancelled", "CryomendError", "InputError", "PlacementError"], "errors"),
     **{job: f"jobs.{job}" for job in ("batch", "complete", "demo", "dock", "fit_b", "refine", "register", "validate")},
     **dict.fromkeys(["read_map", "write_map"], "maps.mrc"),
-    **dict.fromkeys(["read_model", "write_model"], "model.io"),
+    **dict.fromkeys(["read_model", "write_model"], "model.formats.io"),
     "DensityMap": "maps.density_map",
     "Model": "model.model",
     "Progress": "progress",

@@ -17,6 +17,8 @@ from numba.core.caching import FunctionCache
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 
+from cryomend.checksums import checked_content, checksum
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Everything in LLVM's "fast" but the promise that no value is NaN or infinite.
@@ -28,13 +30,22 @@ _config: Any = numba.config
 
 
 def cache_folder() -> Path:
-    return Path(os.environ.get("CRYOMEND_CACHE") or platformdirs.user_cache_path("cryomend")) / "kernels"
+    return Path(os.environ.get("CRYOMEND_CACHE") or platformdirs.user_cache_path("cryomend")) / "compiled"
 
 
 def awaits_caching(module_name: str) -> bool:
     """Whether none of an imported module's kernels has been compiled yet, and compiling them now would be kept."""
     folder = cache_folder() / _fingerprint(module_name)
     return os.access(folder, os.W_OK) and not any(folder.rglob("*.nbc"))
+
+
+def discard_damaged(folder: Path) -> list[Path]:
+    """Delete the damaged cache files under `folder`, if that is allowed, and return them."""
+    damaged = _without_checksum(folder)
+    for path in damaged:
+        with contextlib.suppress(OSError):
+            path.unlink()
+    return damaged
 
 
 def kernel(function: Function) -> Function:
@@ -44,9 +55,9 @@ def kernel(function: Function) -> Function:
     """
     compiled = _njit(function, nogil=True, _nrt=False, pipeline_class=_SealingCompiler, **_OPTIONS)
     users_folder = _config.CACHE_DIR
-    _config.CACHE_DIR = str(cache_folder() / _fingerprint(function.__module__))
+    _config.CACHE_DIR = str(cache_folder() / _fingerprint(function.__module__) / function.__name__)
     with contextlib.suppress(RuntimeError):  # no folder is writable, so each run compiles
-        compiled._cache = _PromptCache(function)
+        compiled._cache = _CheckedCache(function)
     _config.CACHE_DIR = users_folder
     return compiled
 
@@ -70,7 +81,7 @@ class _SealedLibrary(JITCodeLibrary):
 
     def _optimize_final_module(self) -> None:
         super()._optimize_final_module()
-        for function in self._final_module.functions:
+        for function in self.get_defined_functions():
             if function.linkage.name == "linkonce_odr" and function.name.startswith("_ZN"):
                 function.linkage = "internal"
 
@@ -82,12 +93,40 @@ class _SealingCompiler(Compiler):
         self.state.library.enable_object_caching()
 
 
-class _PromptCache(FunctionCache):
-    """Loads a kernel without first importing all that numba needs to compile one, which takes 0.2 s."""
+class _CheckedCache(FunctionCache):
+    """One kernel's folder. numba would unpickle and run whatever is there, and ignores a checksum at a file's end."""
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        with self._guard_against_spurious_io_errors():
-            return self._load_overload(signature, context)
+        if discard_damaged(Path(self.cache_path)):
+            return None
+        return super().load_overload(signature, _Unrefreshed(context))
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        discard_damaged(folder := Path(self.cache_path))
+        if _without_checksum(folder):  # they could not be deleted, and must not pass for ours
+            return
+        with contextlib.suppress(OSError):  # a full disk should cost the cache, not the job
+            super().save_overload(signature, compiled)
+            for path in _without_checksum(folder):
+                with path.open("r+b") as file:
+                    file.write(checksum(path, file.read()))
+
+
+class _Unrefreshed:
+    """A context that loads a kernel without first importing all that is needed to compile one, which takes 0.2 s."""
+
+    def __init__(self, context: Any) -> None:
+        self._context = context
+
+    def refresh(self) -> None:
+        pass
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._context, name)
+
+
+def _without_checksum(folder: Path) -> list[Path]:
+    return [path for path in folder.rglob("*.nb[ic]") if checked_content(path) is None]
 
 
 @cache

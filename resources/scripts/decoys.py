@@ -23,6 +23,7 @@ from cryomend.executor import Executor
 from cryomend.maps.density_map import DensityMap
 from cryomend.maps.masks import burial
 from cryomend.maps.simulate import simulate_map
+from cryomend.maps.target import Target
 from cryomend.model.chains import with_joins
 from cryomend.model.model import Model
 from cryomend.placement.place import place_model
@@ -73,13 +74,13 @@ def make_decoy(database: StructureDatabase, number: int, excluded: frozenset[str
     settings = Settings(excluded_entries=excluded | {entry})
     if style not in ("right", "slipped", "unrefined") and (style != "pushed" or random.random() < 0.4):
         with suppress(PlacementError):  # a start that is mostly wrong goes on as it is
-            placed = place_model(model, density, resolution)
+            placed = place_model(model, Target(density, resolution))
             if not placed.docked:  # which might be in a neighbour, where every residue would count as wrong
-                model, settings = placed.model, replace(settings, displacement=placed.moved)
+                model = placed.model
     if style in PLANS:
         with Executor(1) as executor:
             settings = replace(settings, effort=cast(Effort, style))
-            model = refine_model(model, density, resolution, settings, executor, Progress()).model
+            model = refine_model(model, Target(density, resolution), settings, executor, Progress()).model
     elif style != "unrefined":
         model = _minimised(
             model, density, resolution, style == "pushed" or (style == "right" and number % 20 < 10), random
@@ -112,7 +113,7 @@ def _conformation(model: Model, density: DensityMap, resolution: float, like: Mo
     """The chain has the cis bonds of `like`."""
     molecule = prepare(model, Settings())[1]
     molecule = replace(molecule, was_cis=cis_bonds(like or model, molecule.joined))
-    return Conformation(Cutter(molecule, np.eye(4)[None], density, resolution).cut(np.arange(model.residue_count)))
+    return Conformation(Cutter(molecule, Target(density, resolution)).cut(np.arange(model.residue_count)))
 
 
 def _packed(model: Model, like: Model | None = None) -> Model:
@@ -123,7 +124,7 @@ def _packed(model: Model, like: Model | None = None) -> Model:
     conformation.pack(np.arange(model.residue_count), blind, conformation.own)
     conformation.pack(np.arange(model.residue_count), blind)
     conformation.minimise(conformation.own, POLISH._replace(density=0.0, sterics=8.0), 60)
-    return replace(model, xyz=conformation.xyz.copy())
+    return replace(model, xyz=conformation.xyz)
 
 
 def _minimised(
@@ -142,4 +143,4 @@ def _minimised(
         if not loosely:
             conformation.pack(np.arange(model.residue_count), weights)
     conformation.minimise(conformation.own, weights, 40)
-    return replace(model, xyz=conformation.xyz.copy())
+    return replace(model, xyz=conformation.xyz)

@@ -23,6 +23,7 @@ from table_files import write_table
 from cryomend.engine.settings import Settings
 from cryomend.executor import Executor
 from cryomend.jobs.choices import excluded_entries
+from cryomend.maps.target import Target
 from cryomend.model.along_chain import stretches
 from cryomend.model.model import Model
 from cryomend.progress import Progress
@@ -72,7 +73,7 @@ def kept(path: Path, make: Callable[[], Any]) -> Any:
 
 def measured(model: Model, decoy: Decoy) -> Measured:
     here, there = (one.xyz[one.atoms_named("CA")] for one in (model, decoy.truth))
-    of_density = density_evidence(model, decoy.density, decoy.resolution, np.eye(4)[None])
+    of_density = density_evidence(model, Target(decoy.density, decoy.resolution))
     evidence = of_density | geometry_evidence(model, measure_geometry(model))
     return Measured(model, np.linalg.norm(here - there, axis=1), evidence)
 
@@ -81,7 +82,9 @@ def example(source: Path, work: Path, excluded: frozenset[str], number: int) -> 
     decoy = kept(work / f"decoy_{number}.pickle", lambda: make_decoy(database(source), number, excluded))
     settings = Settings(excluded_entries=excluded | {decoy.entry})
     with Executor(1) as executor:
-        refine = partial(trial_refinement, decoy.model, decoy.density, decoy.resolution, settings, executor, Progress())
+        refine = partial(
+            trial_refinement, decoy.model, Target(decoy.density, decoy.resolution), settings, executor, Progress()
+        )
         trial = kept(work / f"trial_{number}.pickle", refine)
     return Example(**vars(measured(decoy.model, decoy)), style=style_of(number), trial=measured(trial, decoy))
 

@@ -8,7 +8,8 @@ def doctor(capsys, problem=None):
     return code, [line for line in capsys.readouterr().out.splitlines() if line.startswith("PROBLEM")]
 
 
-def test_a_sound_installation_passes(capsys):
+def test_a_sound_installation_passes(capsys, monkeypatch, tmp_path):
+    monkeypatch.setenv("CRYOMEND_CACHE", str(tmp_path))
     assert doctor(capsys) == (0, [])
 
 

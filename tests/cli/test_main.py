@@ -10,7 +10,7 @@ import pytest
 import cryomend
 from cryomend.cli.main import Desktop, app, main
 from cryomend.engine.settings import Effort
-from cryomend.validation.result import Depth
+from cryomend.validation.findings import Depth
 
 
 def run(capsys, *arguments):

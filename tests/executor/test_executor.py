@@ -6,6 +6,7 @@ import time
 import numpy as np
 import pytest
 
+from cryomend.checksums import checksum
 from cryomend.engine.settings import Settings
 from cryomend.errors import Cancelled
 from cryomend.executor import Executor
@@ -59,11 +60,25 @@ def test_damaged_and_foreign_checkpoints_are_computed_again(tmp_path):
     paths = list(tmp_path.iterdir())
     foreign = io.BytesIO()
     np.savez(foreign, outline=np.frombuffer(json.dumps({"record": ["pathlib:Path", {}]}).encode(), np.uint8))
-    for path, content in zip(paths, (b"", b"text", paths[2].read_bytes()[:200], foreign.getvalue()), strict=False):
+    whole = foreign.getvalue() + checksum(paths[3], foreign.getvalue())
+    spoilt = b"", b"text", paths[2].read_bytes()[:200], whole, paths[5].read_bytes()
+    for path, content in zip(paths, spoilt, strict=False):
         path.write_bytes(content)
     executor = Executor(checkpoints=tmp_path)
     assert [len(result["twice"]) for result in executor.map(doubled, TASKS)] == list(range(6))
-    assert executor.resumed == 2
+    assert executor.resumed == 1
+    executor.map(doubled, TASKS)
+    assert executor.resumed == 1 + 6
+
+
+def test_no_changed_byte_of_a_checkpoint_goes_unnoticed(tmp_path):
+    checkpoints = Checkpoints(tmp_path)
+    checkpoints.save("key", np.arange(3))
+    whole = (path := tmp_path / "key.npz").read_bytes()
+    assert checkpoints.load(["key"])[0].tolist() == [0, 1, 2]
+    for place in range(len(whole)):
+        path.write_bytes(whole[:place] + bytes([whole[place] ^ 9]) + whole[place + 1 :])
+        assert not checkpoints.load(["key"])
 
 
 def test_checkpoints_that_cannot_be_written_cost_nothing(tmp_path):

@@ -95,6 +95,23 @@ def test_glycans_and_covalent_ligands_stay_linked(public_files, tmp_path, suffix
     assert len(refined.header.links) == len(prepared(truth)[0].header.links) >= 5
 
 
+def assert_good_rna(start, refined, hydrogen_bonds):
+    model, topology = assert_good_geometry(start, refined)
+    paired = topology.distance_targets[:, 1] == 0.1
+    assert paired.sum() > hydrogen_bonds and np.abs(lengths(model.xyz, topology.distances[paired]) - 2.9).max() < 0.4
+    ribose = np.column_stack([model.atoms_named(name) for name in ("C1'", "C2'", "C3'", "C4'")])
+    before = prepared(start)[0]
+    was, now = (np.degrees(dihedrals(*each.xyz[ribose[ribose[:, 0] >= 0].T])) for each in (before, model))
+    assert (now * np.sign(was)).min() > 25 and rms(errors(model, before)) < 0.8
+
+
+def test_a_bent_rna_comes_back_with_its_pairs_and_puckers(hairpin):
+    start = bent(hairpin, 1.0)
+    refined = cryomend.refine(start, simulate_map(hairpin, 3.5, noise=0.5), 3.5, effort="quick").model
+    assert_good_rna(hairpin, refined, 12)
+    assert rms(errors(refined, hairpin)) < 0.5
+
+
 def test_rna_and_zinc_keep_their_geometry_in_an_experimental_map(public_files):
     folder = public_files / "bench/data/polymerase"
     whole = cryomend.read_model(folder / "start_right.pdb")
@@ -102,13 +119,7 @@ def test_rna_and_zinc_keep_their_geometry_in_an_experimental_map(public_files):
     chosen |= (whole.chain == "A") & (whole.number >= 290) & (whole.number <= 315) | (whole.residue_name == "ZN")
     refined = cryomend.refine(whole, folder / "map.mrc", 2.9, effort="quick", select=chosen).model
     start, refined = whole.keep_residues(chosen), refined.keep_residues(chosen)
-    model, topology = assert_good_geometry(start, refined)
-    paired = topology.distance_targets[:, 1] == 0.1
-    assert paired.sum() > 20 and np.abs(lengths(model.xyz, topology.distances[paired]) - 2.9).max() < 0.4
-    ribose = np.column_stack([model.atoms_named(name) for name in ("C1'", "C2'", "C3'", "C4'")])
-    before = prepared(start)[0]
-    was, now = (np.degrees(dihedrals(*each.xyz[ribose[ribose[:, 0] >= 0].T])) for each in (before, model))
-    assert (now * np.sign(was)).min() > 25 and rms(errors(model, before)) < 0.8
+    assert_good_rna(start, refined, 20)
 
 
 def test_a_haem_keeps_its_geometry_in_an_experimental_map(public_files):

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from cryomend.errors import InputError
-from cryomend.jobs.inputs import load_inputs
+from cryomend.jobs.inputs import load_inputs, load_target
 from cryomend.jobs.result import FitScores
 from cryomend.maps.masks import soft_mask
 from cryomend.maps.simulate import simulate_map
@@ -16,7 +16,7 @@ from map_files import save_map, start_of
 
 def scores(*arguments, **options):
     inputs = load_inputs(*arguments, **options)
-    return FitScores.of(inputs.model, inputs.density, inputs.resolution, np.eye(4)[None], inputs.test_map)
+    return FitScores.of(inputs.model, inputs.target)
 
 
 @settings(max_examples=15)
@@ -41,7 +41,7 @@ def test_scores_survive_shifts_axis_orders_and_scales(tmp_path_factory, protein,
 def test_the_offset_that_the_model_fits_is_used(tmp_path, protein, density, start, origin, said):
     place = {"start": start * start_of(density), "origin": origin * density.origin}
     inputs = load_inputs(protein, save_map(tmp_path / "a.mrc", density.values, density.voxel, **place), 3.5)
-    np.testing.assert_allclose(inputs.density.origin, density.origin, atol=1e-3)
+    np.testing.assert_allclose(inputs.target.density.origin, density.origin, atol=1e-3)
     assert [f"{said} is used" in note for note in inputs.notes] == [True] * bool(said)
 
 
@@ -51,7 +51,7 @@ def test_a_voxel_override_holds_for_every_map(tmp_path, protein, half_maps):
         for index, (half, voxel) in enumerate(zip([*half_maps, half_maps[0]], (1.0, 0.0, 2.0), strict=True))
     ]
     inputs = load_inputs(protein, paths[2], 3.5, half_maps=paths[:2], voxel_size=half_maps[0].voxel[0])
-    for found in (inputs.density, inputs.test_map, inputs.full_map):
+    for found in (inputs.target.density, inputs.target.test_map, inputs.target.full_map):
         np.testing.assert_allclose([found.voxel, found.origin], [half_maps[0].voxel, half_maps[0].origin])
 
 
@@ -63,13 +63,13 @@ def test_halves_with_slightly_different_voxels(tmp_path, protein, half_maps, vox
     ]
     inputs = load_inputs(protein, None, 3.5, half_maps=paths)
     assert ["1.04178 Å" in note for note in inputs.notes] == [True] * reported
-    np.testing.assert_array_equal(inputs.test_map.voxel, inputs.density.voxel)
+    np.testing.assert_array_equal(inputs.target.test_map.voxel, inputs.target.density.voxel)
 
 
 def test_halves_train_test_and_make_the_full_map(protein, half_maps):
     inputs = load_inputs(protein, None, 3.5, half_maps=half_maps)
-    assert inputs.density is half_maps[0] and inputs.test_map.values is half_maps[1].values
-    np.testing.assert_allclose(inputs.full_map.values, (half_maps[0].values + half_maps[1].values) / 2)
+    assert inputs.target.density is half_maps[0] and inputs.target.test_map.values is half_maps[1].values
+    np.testing.assert_allclose(inputs.target.full_map.values, (half_maps[0].values + half_maps[1].values) / 2)
 
 
 def test_halves_give_the_resolution(protein):
@@ -79,8 +79,8 @@ def test_halves_give_the_resolution(protein):
         replace(clean, values=clean.values + random.normal(0, clean.values.std(), clean.values.shape)) for _ in "ab"
     ]
     inputs = load_inputs(protein, None, None, half_maps=halves)
-    assert 3 < inputs.resolution < 5
-    assert f"{inputs.resolution:.2f} Å" in inputs.notes[0]
+    assert 3 < inputs.target.resolution < 5
+    assert f"{inputs.target.resolution:.2f} Å" in inputs.notes[0]
 
 
 def test_a_cropped_test_map_works_by_position(protein, half_maps):
@@ -117,7 +117,7 @@ def test_impossible_resolutions(protein, density, given, cause):
 
 def test_a_binned_map_limits_the_resolution(protein, density):
     inputs = load_inputs(protein, density, 2.0)
-    assert inputs.resolution == 2 * density.voxel[0]
+    assert inputs.target.resolution == 2 * density.voxel[0]
     assert "That resolution is used" in inputs.notes[0]
 
 
@@ -141,3 +141,9 @@ def test_a_placeholder_coordinate_is_named(protein, density):
     xyz[5] = 9999
     with pytest.raises(InputError, match="atom CA of A:3 lies 17"):
         load_inputs(replace(protein, xyz=xyz), density, 3.5)
+
+
+def test_maps_load_without_a_model(files, half_maps):
+    target, notes = load_target(None, 3.5, half_maps=(files.half_a, files.half_b))
+    assert target.halves and not target.symmetric and not notes
+    np.testing.assert_allclose(target.full_map.values, (half_maps[0].values + half_maps[1].values) / 2, atol=1e-6)

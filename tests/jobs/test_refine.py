@@ -13,7 +13,9 @@ from scipy.spatial.transform import Rotation
 import cryomend
 from cryomend.maps.simulate import simulate_map
 from cryomend.model.model import Header, Model, concatenate, rename_chains
+from cryomend.refinement.run import Run
 from cryomend.sequence.alignment import letters_of
+from cryomend.validation.scores.geometry import measure_geometry
 
 
 def refine(model, density, **options):
@@ -85,7 +87,7 @@ def test_frozen_residues_stay_exactly(rough, density):
 
 
 def test_a_distant_model_is_docked_first(protein, density):
-    result = refine(replace(protein, xyz=Rotation.from_rotvec([1, 2, 0]).apply(protein.xyz) + 200), density)
+    result = refine(replace(protein, xyz=Rotation.from_rotvec([1, 2, 0]).apply(protein.xyz.copy()) + 200), density)
     assert "docked" in result.notes[0] and errors(result.model, protein).max() < 1
 
 
@@ -202,3 +204,25 @@ def test_the_ensemble_is_written_once(tmp_path, rough, density):
     assert 0 < np.median(result.spread) < 1
     with pytest.raises(cryomend.InputError, match="already holds an ensemble"):
         refine(rough, density, ensemble=tmp_path / "models")
+
+
+def test_a_selection_keeps_the_b_column_outside_it(rough, density, plddt):
+    outside = ((rough.number < 25) | (rough.number > 40))[rough.residue_of_atom]
+    for b in (plddt, plddt * 0):
+        model = refine(replace(rough, b=b), density, select="A:25-40").model
+        np.testing.assert_array_equal(model.b[outside], b[outside])
+        assert (model.b != b)[~outside].all()
+
+
+@pytest.mark.parametrize("full_map_pass", [False, True])
+def test_the_ensemble_is_relaxed_once_it_is_asked_for(rough, half_maps, monkeypatch, full_map_pass):
+    polish, polished = Run.polish, []
+    monkeypatch.setattr(Run, "polish", lambda run, progress: (polished.append(run), polish(run, progress)))
+    result = refine(rough, None, half_maps=half_maps, effort="standard", full_map_pass=full_map_pass, validate=True)
+    assert result.as_json()["residues"][0]["ensemble_spread"] > 0
+    assert len(polished) == 1 + full_map_pass
+    assert len(result.ensemble) > 1 and result.ensemble is result.ensemble
+    assert len(polished) > 1 + full_map_pass
+    best = measure_geometry(result.model)
+    for geometry in map(measure_geometry, result.ensemble):
+        assert geometry.bond_rmsd < 1.3 * best.bond_rmsd and geometry.clashscore < best.clashscore + 5

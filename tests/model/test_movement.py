@@ -17,13 +17,15 @@ def pushed(model, distances):
 
 def test_stretches_come_furthest_first_and_can_be_put_back(protein):
     model = pushed(protein, {3: 2.5, 10: 2, 11: 4, 12: 2, 30: 9})
-    far, near = moved_stretches(model, protein, np.arange(52))
+    far, near = moved_stretches(model, protein)
     assert (far.selection, near.selection) == (protein.label(30), protein.range_label(10, 12))
     assert np.allclose([far.distance, near.distance], [9, 4])
     back = near.put_back(model)
     assert np.allclose(back.xyz, pushed(protein, {3: 2.5, 30: 9}).xyz)
     assert (joined_to_next(back) == joined_to_next(model)).all()
-    assert [each.selection for each in moved_stretches(model, protein, np.r_[:30, -1, 31:52])] == [near.selection]
+    assert [each.selection for each in moved_stretches(model, protein.keep_residues(np.arange(52) != 30))] == [
+        near.selection
+    ]
 
 
 def test_a_refinement_names_what_it_moved_far_and_not_a_move_of_the_whole(protein, density, resolution):

@@ -5,14 +5,13 @@ import numpy as np
 import pytest
 
 import cryomend
-from conformations import alpha_errors, conformation_of, refined, slipped, with_loop_pushed_out
-from cryomend.building.trajectory import Trajectory
+from conformations import alpha_errors, conformation_of, refined, slipped, untethered, with_loop_pushed_out
+from cryomend.building.search import start_search
 from cryomend.engine import tiles
 from cryomend.engine.molecule import prepare
 from cryomend.engine.relax import relax
 from cryomend.engine.settings import Settings
 from cryomend.engine.weights import POLISH
-from cryomend.library.fragments import fragment_library
 from cryomend.maps.simulate import simulate_map
 from cryomend.model.chains import joined_to_next
 from cryomend.model.geometry import dihedrals
@@ -31,7 +30,7 @@ def test_a_slip_and_a_stray_loop_are_mended(protein, density):
     outcome = refined(start, density, effort="standard")
     assert alpha_errors(outcome.model, protein).max() < 1
     assert np.array_equal(omegas(outcome.model) < 90, omegas(protein) < 90)
-    assert len(outcome.ensemble) > 1
+    assert len(outcome.trajectories) > 1
 
 
 @pytest.mark.parametrize("resolution", [3.5, 6.0])
@@ -47,7 +46,7 @@ def test_a_true_cis_proline_is_kept_in_a_rebuilt_loop(protein, seed):
     c = conformation_of(protein, simulate_map(protein, 3.5))
     proline = int(np.flatnonzero(protein.residue_name == "PRO")[0])
     alpha, carbon, oxygen, _, _ = c.peptide(proline - 1)
-    c.xyz[c.start[proline - 1] + [1, 3]] = carbon + 1.25 * (oxygen - carbon), carbon + 0.8 * (alpha - carbon)
+    c.adopt([carbon + 1.25 * (oxygen - carbon), carbon + 0.8 * (alpha - carbon)], c.start[proline - 1] + [1, 3])
     c.minimise(c.stretch(proline - 3, proline + 2), POLISH._replace(density=0.0, hydrogens=0, sterics=4.0), 1000, 0.0)
     truth = replace(c.model, xyz=c.xyz.copy())
     assert np.flatnonzero(omegas(truth) < 30).tolist() == [proline - 1]
@@ -68,7 +67,7 @@ def test_firm_tethers_do_not_keep_a_slip(protein, density):
     start = slipped(protein, 6, 16, 1)
     c = conformation_of(start, density, tether=np.full(protein.residue_count, 10.0))
     relax(c, c.own)
-    Trajectory(c, fragment_library(), np.random.default_rng(0)).finish_slips(threading.Event())
+    start_search(c, Settings(), np.random.default_rng(0)).finish(threading.Event())
     assert alpha_errors(start, protein)[6:17].min() > 2 > alpha_errors(c.molecule.moved(c.xyz).model, protein).max()
 
 
@@ -83,7 +82,7 @@ def test_a_chain_cut_into_tiles_stays_whole(protein, density, monkeypatch):
     monkeypatch.setattr(tiles, "TILE_ATOMS", 150)
     phases = tiles.divide(prepare(protein, Settings())[1])
     assert len(phases) == 2 and sorted(np.concatenate(sum(phases, []))) == list(range(protein.residue_count))
-    model = refined(replace(protein, xyz=protein.xyz + 0.6), density, displacement=np.full(52, np.inf)).model
+    model = refined(untethered(replace(protein, xyz=protein.xyz + 0.6)), density).model
     bonds = np.linalg.norm(model.xyz[model.atoms_named("C")[:-1]] - model.xyz[model.atoms_named("N")[1:]], axis=1)
     assert np.abs(bonds - 1.335).max() < 0.04
     assert alpha_errors(model, protein).max() < 1

@@ -8,6 +8,7 @@ from assemblies import CENTRE, assembly_map, bent, packed_unit
 from chemistry import component, residue
 from cryomend.errors import InputError
 from cryomend.maps.mrc import read_map
+from cryomend.maps.target import Target
 from cryomend.model.formats.io import read_model, write_model
 from cryomend.model.model import concatenate, rename_chains
 from cryomend.model.poses import moved
@@ -35,7 +36,7 @@ def ring(protein):
 @pytest.mark.parametrize("name", ["C3", "D3", "T", "helical:22,14,C3"])
 def test_conventional_axes_are_kept_exactly(protein, name):
     unit, truth = packed_unit(protein, name, conventional_axes(name[0].upper())[-1], steps=4)
-    found, operators, _ = with_symmetry(bent(unit, 1), assembly_map(unit, truth, 4.0), 4.0, name)
+    found, operators, _ = with_symmetry(bent(unit, 1), Target(assembly_map(unit, truth, 4.0), 4.0), name)
     assert misplacement(unit, operators, truth) < 1e-6 and found.residue_count == 52
 
 
@@ -44,7 +45,7 @@ def test_axes_are_found_anywhere_from_the_map_or_the_copies(protein, name):
     unit, truth = packed_unit(protein, name, TILTED)
     density = assembly_map(unit, truth, 4.0, offset=(3, -5, 2))
     for model, text in ((bent(unit, 1), name), (assembly_of(unit, truth), "model")):
-        found, operators, notes = with_symmetry(model, density, 4.0, text)
+        found, operators, notes = with_symmetry(model, Target(density, 4.0), text)
         assert name in notes[0] and found.residue_count == 52
         assert misplacement(unit, operators, truth) < 0.2
     assert len(operators) == len(truth)
@@ -52,26 +53,26 @@ def test_axes_are_found_anywhere_from_the_map_or_the_copies(protein, name):
 
 def test_the_point_group_is_found_with_no_model(protein, density):
     unit, truth = packed_unit(protein, "D2", TILTED)
-    found = find_symmetry(assembly_map(unit, truth, 4.0, offset=(3, -5, 2)), 4.0)
+    found = find_symmetry(Target(assembly_map(unit, truth, 4.0, offset=(3, -5, 2)), 4.0))
     assert found.name == "D2" and misplacement(unit, found.placed.operators(), truth) < 0.2
-    assert find_symmetry(density, 3.5).name == "C1"
+    assert find_symmetry(Target(density, 3.5)).name == "C1"
 
 
 def test_a_symmetry_that_the_map_lacks_is_refused_with_the_one_it_has(ring):
     with pytest.raises(InputError, match=r"test.mrc does not have D4 .* correlates .* to 0.9.* It has C4"):
-        with_symmetry(ring[0], ring[2], 4.0, "D4")
+        with_symmetry(ring[0], Target(ring[2], 4.0), "D4")
 
 
 def test_a_helix_of_the_wrong_hand_is_refused(protein):
     unit, truth = packed_unit(protein, "helical:-47.3,4.9")
     with pytest.raises(InputError, match="It has helical:-47.3,4.9"):
-        with_symmetry(unit, assembly_map(unit, truth, 4.0, height=60), 4.0, "helical:47.3,4.9")
+        with_symmetry(unit, Target(assembly_map(unit, truth, 4.0, height=60), 4.0), "helical:47.3,4.9")
 
 
 def test_a_pseudo_symmetry_is_refused(public_files):
     folder = public_files / "bench/data/hemoglobin"
     with pytest.raises(InputError, match="It has C2"):
-        with_symmetry(read_model(folder / "reference.pdb"), read_map(folder / "map.mrc"), 3.2, "D2")
+        with_symmetry(read_model(folder / "reference.pdb"), Target(read_map(folder / "map.mrc"), 3.2), "D2")
 
 
 @pytest.mark.parametrize("suffix", ["pdb", "cif"])
@@ -79,10 +80,13 @@ def test_one_unit_and_its_operators_come_back_from_a_file(tmp_path, ring, suffix
     unit, truth, density = ring
     write_model(unit, tmp_path / f"unit.{suffix}", operators=truth)
     assert (
-        misplacement(unit, with_symmetry(read_model(tmp_path / f"unit.{suffix}"), density, 4, "model")[1], truth) < 1e-6
+        misplacement(
+            unit, with_symmetry(read_model(tmp_path / f"unit.{suffix}"), Target(density, 4), "model")[1], truth
+        )
+        < 1e-6
     )
     with pytest.raises(InputError, match="Neither the records nor the chains"):
-        with_symmetry(unit, density, 4.0, "model")
+        with_symmetry(unit, Target(density, 4.0), "model")
 
 
 def test_an_assembly_is_reduced_and_made_again_with_its_names_and_its_axial_ion(ring):
@@ -90,7 +94,7 @@ def test_an_assembly_is_reduced_and_made_again_with_its_names_and_its_axial_ion(
     ligand = component("SO4", unit.xyz[unit.xyz[:, 2].argmax()] + (0, 0, 5))
     copies = rename_chains(assembly_of(concatenate([unit, ligand]), truth), {"B": "zz", "C": "Q", "D": "7"})
     whole = concatenate([copies, residue("K", ["K"], ["K"], [CENTRE + (0, 0, 25)], chain="X")])
-    found, operators, _ = with_symmetry(whole, density, 4.0, "C4", preferred=whole.chain == "Q")
+    found, operators, _ = with_symmetry(replace(whole, movable=whole.chain == "Q"), Target(density, 4.0), "C4")
     assert set(found.chain) == {"Q", "X"} and found.residue_name[-2:].tolist() == ["SO4", "K"]
     assert found.occupancy[-1] == 0.25
     working = WorkingModel.of(found)
@@ -107,7 +111,7 @@ def test_a_chain_that_holds_its_own_copies_is_refused(ring):
     unit, truth, density = ring
     whole = replace(assembly_of(unit, truth), chain=np.full(208, "A"), number=np.arange(208))
     with pytest.raises(InputError, match="Chain A lies on its own symmetry copy"):
-        with_symmetry(whole, density, 4.0, "C4")
+        with_symmetry(whole, Target(density, 4.0), "C4")
 
 
 def test_chain_names_are_unique_letters_and_digits(protein):

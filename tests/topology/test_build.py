@@ -169,12 +169,24 @@ def test_links_that_files_declare_are_also_found_without_them(public_files, name
     assert any({first[1], second[1]} != {"C", "N"} for first, second in found[0])
 
 
-def test_rna_gets_its_pairs_and_stacks_and_zinc_its_four_ligands(public_files):
-    model, topology, notes = public(public_files, "bench/data/polymerase/reference.pdb")
+def assert_paired_and_stacked(model, topology, least_paired):
     held = Counter(between_residues(model, topology.distances[topology.distance_targets[:, 1] == 0.1]))
     pairs = held[("A", "N1"), ("U", "N3")] + held[("C", "N3"), ("G", "N1")]
     nucleotides = np.isin(model.residue_name, list("ACGU")).sum()
-    assert 0.8 * nucleotides < 2 * pairs <= nucleotides and not notes
+    assert least_paired * nucleotides < 2 * pairs <= nucleotides
     assert (topology.distance_targets[:, 1] == 0.3).sum() > 3 * 0.7 * nucleotides
     assert rms(deviations(model.xyz, topology)["distances"]) < 0.25
-    assert np.isin(topology.bonds, np.flatnonzero(model.element == "ZN")).sum() == 8
+
+
+def test_a_hairpin_is_linked_paired_and_stacked(hairpin):
+    model, topology, notes = prepared(hairpin)
+    assert len(between_residues(model, topology.bonds)) == 16 and not notes
+    assert_paired_and_stacked(model, topology, 0.55)
+    paired = model.number[model.residue_of_atom[topology.distances[topology.distance_targets[:, 1] == 0.1]]]
+    assert set(map(frozenset, paired.tolist())) == {frozenset((45 + n, 61 - n)) for n in range(5)}
+
+
+def test_a_duplex_gets_its_pairs_and_stacks_and_zinc_its_four_ligands(public_files):
+    model, topology, notes = public(public_files, "bench/data/polymerase/reference.pdb")
+    assert_paired_and_stacked(model, topology, 0.8)
+    assert np.isin(topology.bonds, np.flatnonzero(model.element == "ZN")).sum() == 8 and not notes

@@ -20,8 +20,8 @@ from cryomend.topology.working import WorkingModel
 LYSINE, VALINE = 10, 3
 
 
-def reordered(model, order):
-    return replace(model, **{name: getattr(model, name)[order] for name in ATOM_FIELDS})
+def reordered(model, order, **changes):
+    return replace(model, **{name: getattr(model, name)[order] for name in ATOM_FIELDS}, **changes)
 
 
 def with_side_chain(model, index, chi):
@@ -36,11 +36,12 @@ def with_side_chain(model, index, chi):
 def with_second_conformer(protein, occupancy):
     start, end = protein.residue_start[LYSINE : LYSINE + 2]
     order = np.r_[:end, start + 5 : end, end : protein.atom_count]
-    model = replace(reordered(protein, order), residue_start=protein.residue_start + 4 * (np.arange(53) > LYSINE))
-    model.xyz[end : end + 4] = with_side_chain(protein, LYSINE, [1.1, 3.1, 3.1, 3.1])[start + 5 : end]
-    model.altloc[start + 5 : end + 4] = list("AAAABBBB")
-    model.occupancy[start + 5 : end + 4] = np.repeat([1 - occupancy, occupancy], 4)
-    return model
+    model = reordered(protein, order, residue_start=protein.residue_start + 4 * (np.arange(53) > LYSINE))
+    xyz, altloc, occupancies = model.xyz.copy(), model.altloc.copy(), model.occupancy.copy()
+    xyz[end : end + 4] = with_side_chain(protein, LYSINE, [1.1, 3.1, 3.1, 3.1])[start + 5 : end]
+    altloc[start + 5 : end + 4] = list("AAAABBBB")
+    occupancies[start + 5 : end + 4] = np.repeat([1 - occupancy, occupancy], 4)
+    return replace(model, xyz=xyz, altloc=altloc, occupancy=occupancies)
 
 
 @pytest.fixture(scope="module")
@@ -61,7 +62,9 @@ def test_atoms_in_any_order_give_one_working_model_and_come_back_as_they_were(pr
 def test_hydrogens_ride_on_their_parents(protein, hydrogenated):
     turn = Rotation.from_rotvec([1, 2, 0.5])
     working = WorkingModel.of(hydrogenated)
-    np.testing.assert_allclose(working.restore(turn.apply(protein.xyz)).xyz, turn.apply(hydrogenated.xyz), atol=1e-4)
+    np.testing.assert_allclose(
+        working.restore(turn.apply(protein.xyz.copy())).xyz, turn.apply(hydrogenated.xyz.copy()), atol=1e-4
+    )
     moved = working.restore(with_side_chain(protein, LYSINE, [1.1, -1.1, 3.1, 1.1]))
     hydrogens = moved.element == "H"
     lysine = moved.residue_of_atom == LYSINE

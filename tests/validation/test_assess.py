@@ -6,8 +6,10 @@ import pytest
 from cryomend.library.amino_acids import restypes_of
 from cryomend.library.rotamers import likeliest_chi
 from cryomend.library.side_chains import build_side_chains
+from cryomend.maps.target import Target
 from cryomend.model.model import concatenate
 from cryomend.validation.assess import assess_model, reassess_model
+from cryomend.validation.result import Validation
 from cryomend.validation.scores.torsions import atoms_in_slots, measure_torsions
 from cryomend.validation.triage.segments import find_segments
 
@@ -27,20 +29,20 @@ def slipped(protein):
 
 
 @pytest.fixture(scope="module")
-def deep(slipped, density, resolution):
-    return assess_model(slipped, density, resolution)
+def deep(slipped, target):
+    return assess_model(slipped, target)
 
 
 @pytest.mark.parametrize("depth", ["quick", "deep"])
-def test_a_right_model_has_nothing_to_look_at(protein, density, resolution, depth):
-    result = assess_model(protein, density, resolution, depth=depth)
+def test_a_right_model_has_nothing_to_look_at(protein, target, depth):
+    result = assess_model(protein, target, depth=depth)
     assert result.segments == ()
     assert result.error_probability.max() < 0.5
-    assert "not cross-validated" in result.summary().lower()
+    assert "not cross-validated" in Validation.of(result).summary().lower()
 
 
-def test_a_slipped_register_is_found_and_named(slipped, density, resolution, deep):
-    for result in (assess_model(slipped, density, resolution, depth="quick"), deep):
+def test_a_slipped_register_is_found_and_named(slipped, target, deep):
+    for result in (assess_model(slipped, target, depth="quick"), deep):
         worst = result.segments[0]
         assert (worst.reason, worst.repair, worst.shift) == ("Sequence probably shifted by 1", "register", 1)
         assert result.error_probability[SLIPPED].mean() > 0.6
@@ -48,25 +50,27 @@ def test_a_slipped_register_is_found_and_named(slipped, density, resolution, dee
     assert deep.model is slipped
 
 
-def test_an_end_in_empty_space_is_found(protein, density, resolution):
+def test_an_end_in_empty_space_is_found(protein, target):
     end = protein.residue_of_atom >= protein.residue_count - 5
     outward = protein.xyz[end].mean(0) - protein.xyz.mean(0)
     model = replace(protein, xyz=protein.xyz + end[:, None] * 7 * outward / np.linalg.norm(outward))
-    worst = assess_model(model, density, resolution, depth="quick").segments[0]
+    worst = assess_model(model, target, depth="quick").segments[0]
     assert (worst.last, worst.reason) == (protein.residue_count - 1, "The map shows nothing here")
 
 
-def test_triage_reads_neither_the_b_column_nor_the_scale_nor_the_test_map(slipped, density, resolution, half_maps):
-    plain = assess_model(slipped, density, resolution, depth="quick")
+def test_triage_reads_neither_the_b_column_nor_the_scale_nor_the_test_map(
+    slipped, target, density, resolution, half_maps
+):
+    plain = assess_model(slipped, target, depth="quick")
     model, rescaled = replace(slipped, b=slipped.b * 0), replace(density, values=density.values * 300 + 4)
-    other = assess_model(model, rescaled, resolution, test_map=half_maps[0], depth="quick")
+    other = assess_model(model, Target(rescaled, resolution, half_maps[0]), depth="quick")
     assert other.error_probability == pytest.approx(plain.error_probability, abs=0.01)
 
 
-def test_rescoring_follows_an_edit_and_keeps_the_rest(deep, protein, slipped, density):
-    assert reassess_model(deep, slipped, density).segments == deep.segments
-    assert reassess_model(deep, protein, density).segments == ()
-    trimmed = reassess_model(deep, slipped.keep_residues(np.arange(slipped.residue_count) > 0), density)
+def test_rescoring_follows_an_edit_and_keeps_the_rest(deep, protein, slipped, target):
+    assert reassess_model(deep, slipped, target).segments == deep.segments
+    assert reassess_model(deep, protein, target).segments == ()
+    trimmed = reassess_model(deep, slipped.keep_residues(np.arange(slipped.residue_count) > 0), target)
     assert np.mean(trimmed.error_probability == deep.error_probability[1:]) > 0.6
 
 
@@ -92,9 +96,9 @@ def odd_models(protein):
 
 
 @pytest.mark.filterwarnings("error::RuntimeWarning")
-def test_odd_models_get_a_number_for_every_residue(protein, density, resolution):
+def test_odd_models_get_a_number_for_every_residue(protein, target):
     for model in odd_models(protein):
-        result = assess_model(model, density, resolution, depth="quick")
+        result = assess_model(model, target, depth="quick")
         assert np.isfinite([result.cc, result.qscore, result.error_probability]).all()
-        assert len(result.as_json()["residues"]) == model.residue_count
+        assert len(Validation.of(result).as_json()["residues"]) == model.residue_count
         assert all(result.cc[s.first] < 0.3 for s in result.segments if model.residue_name[s.first] == "HOH")

@@ -11,9 +11,10 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from cryomend.building.protein import moves
+from cryomend.building.search import start_search
 from cryomend.building.survey import Survey
-from cryomend.building.trajectory import Trajectory
-from cryomend.editing.gaps import Gap, find_gaps, with_placeholders
+from cryomend.editing.gaps import find_gaps
+from cryomend.editing.residues import Gap, delete, insert
 from cryomend.engine.conformation import Conformation
 from cryomend.engine.molecule import Molecule, prepare
 from cryomend.engine.relax import polish, relax
@@ -22,8 +23,7 @@ from cryomend.engine.tiles import Cutter, divide, phases_of
 from cryomend.engine.trust import start_errors, tethers
 from cryomend.executor.cores import spread
 from cryomend.library.amino_acids import restypes_of
-from cryomend.library.fragments import fragment_library
-from cryomend.maps.density_map import DensityMap
+from cryomend.maps.target import Target
 from cryomend.model.along_chain import runs_of
 from cryomend.model.chains import joined_to_next, with_joins
 from cryomend.model.model import Model
@@ -33,6 +33,7 @@ from cryomend.progress import Progress
 _LONGEST_CLOSED, _EXTENSION = 30, 12
 """A longer gap is built inwards from its ends, this many residues at a time, as a terminus is."""
 _MOST_PASSES = 40
+_REBUILT = 1.0  # Å
 # Residues on either side that may be regrown to close a gap, tried in turn; and the beam's width.
 _FLANKS, _WIDE_BEAM = (1, 3, 6), 200
 _WORK_PER_RESIDUE = 25.0
@@ -43,46 +44,36 @@ _VISIBLE, _LONGEST_UNSEEN = 0.45, 3
 
 
 def complete_model(
-    model: Model, density: DensityMap, resolution: float, settings: Settings, progress: Progress
+    model: Model, target: Target, settings: Settings, progress: Progress
 ) -> tuple[Model, tuple[str, ...]]:
     """`model` with the missing residues of `header.sequences` that lie beside a movable residue and in density."""
-    given = {model.label(residue): residue for residue in range(model.residue_count)}
-    free = np.ones(len(given), bool) if settings.movable is None else settings.movable
-    displaced = np.zeros(len(given)) if settings.displacement is None else settings.displacement
-
-    def origins(of: Model) -> list[int]:
-        return [given.get(of.label(residue), -1) for residue in range(of.residue_count)]
-
-    exhausted: set[tuple[str, int]] = set()
+    given, exhausted = model, set[tuple[str, int]]()
     for number in range(_MOST_PASSES):
         progress.report("Building missing residues", 1 - 0.6**number)
-        movable = np.append(free, True)[origins(model)]
-        pieces = [piece for gap in find_gaps(model) for piece in _pieces(gap, model, movable, exhausted)]
-        if not pieces:
+        if not (pieces := [piece for gap in find_gaps(model) for piece in _pieces(gap, model, exhausted)]):
             break
-        grown, source = with_placeholders(model, pieces)
-        new = source < 0
-        choices = replace(settings, movable=movable[source] | new, confidence=None, seed=settings.seed + number)
-        choices = replace(choices, displacement=np.append(displaced, np.inf)[origins(grown)])
-        grown, support = _built(grown, new, density, resolution, choices, progress)
-        kept = _visible(support, new, joined_to_next(grown))
-        for residue in np.flatnonzero(~kept):
-            exhausted.add((str(grown.chain[residue]), int(grown.number[residue])))
-        model = grown.keep_residues(kept)
-        model = with_joins(model, (joined_to_next(grown) & np.roll(kept, -1))[kept])
-    built = np.less(origins(model), 0)
+        grown = insert(model, pieces)
+        new = grown.index_in(model) < 0
+        grown, support = _built(grown, new, target, replace(settings, seed=settings.seed + number), progress)
+        unseen = ~_visible(support, new, joined_to_next(grown))
+        exhausted.update(zip(grown.chain[unseen].tolist(), grown.number[unseen].tolist(), strict=True))
+        model = delete(grown, unseen)
+    # To close a gap, its neighbours may have been rebuilt too.
+    source = model.index_in(given)
+    shift = np.linalg.norm(model.residue_mean(model.xyz) - given.residue_mean(given.xyz)[source], axis=1)
+    model, built = replace(model, displacement=np.where(shift > _REBUILT, np.inf, model.displacement)), source < 0
     notes = [f"Built {built.sum()} residues: {describe_selection(model, built)}."] if built.any() else []
     if missing := sum(len(gap.names) for gap in find_gaps(model)):
         notes.append(f"{missing} residues of the sequence are not built: the map shows no chain for them.")
     return model, tuple(notes)
 
 
-def _pieces(gap: Gap, model: Model, movable: np.ndarray, exhausted: set[tuple[str, int]]) -> list[Gap]:
+def _pieces(gap: Gap, model: Model, exhausted: set[tuple[str, int]]) -> list[Gap]:
     """What to build of a gap in one pass."""
     unknown = np.flatnonzero(restypes_of(gap.names) < 0)
     chain, count = str(model.chain[max(gap.before, gap.after)]), len(gap.names)
-    forward = gap.before >= 0 and movable[gap.before] and (chain, gap.numbers[0]) not in exhausted
-    backward = gap.after >= 0 and movable[gap.after] and (chain, gap.numbers[-1]) not in exhausted
+    forward = gap.before >= 0 and model.movable[gap.before] and (chain, gap.numbers[0]) not in exhausted
+    backward = gap.after >= 0 and model.movable[gap.after] and (chain, gap.numbers[-1]) not in exhausted
     closable = min(gap.before, gap.after) >= 0 and count <= _LONGEST_CLOSED and not len(unknown)
     if closable and (forward or backward) and not exhausted & {(chain, number) for number in gap.numbers}:
         return [gap]
@@ -94,19 +85,16 @@ def _pieces(gap: Gap, model: Model, movable: np.ndarray, exhausted: set[tuple[st
 
 
 def _built(
-    model: Model, new: np.ndarray, density: DensityMap, resolution: float, settings: Settings, progress: Progress
+    model: Model, new: np.ndarray, target: Target, settings: Settings, progress: Progress
 ) -> tuple[Model, np.ndarray]:
     """The model with its placeholders grown into the map, and each residue's support: 0 where nothing would close."""
     working, molecule, _ = prepare(model, settings)
-    assert settings.displacement is not None
-    errors, nothing = (
-        start_errors(molecule, settings.displacement[working.source_residue]),
-        np.zeros(len(molecule.restype)),
-    )
-    molecule = replace(molecule, tether=tethers(errors, molecule.confidence, nothing, nothing, resolution))
+    molecule = replace(molecule, model=molecule.model.without_annotations("confidence"))
+    nothing = np.zeros(len(molecule.restype))
+    molecule = replace(molecule, tether=tethers(molecule, start_errors(molecule), nothing, nothing, target.resolution))
     fresh, support = new[working.source_residue], np.zeros(model.residue_count)
     for phase in _distant_tiles(molecule, fresh):
-        cutter, xyz = Cutter(molecule, settings.operators, density, resolution), molecule.model.xyz.copy()
+        cutter, xyz = Cutter(molecule, target), molecule.model.xyz.copy()
         for built in spread(partial(_build_tile, cutter, fresh, settings, progress), phase):
             xyz[built.atoms], support[working.source_residue[built.residues]] = built.xyz, built.support
         molecule = molecule.moved(xyz)
@@ -137,7 +125,7 @@ def _build_tile(cutter: Cutter, fresh: np.ndarray, settings: Settings, progress:
     tile = cutter.cut(own)
     unbuilt, generator = fresh[tile.source_residue], np.random.default_rng((settings.seed, tile.name))
     c = Conformation(tile, unbuilt=unbuilt[tile.molecule.model.residue_of_atom])
-    trajectory = Trajectory(c, fragment_library(settings.excluded_entries), generator)
+    trajectory = start_search(c, settings, generator)
     presence = trajectory.survey.presence * ~unbuilt[c.model.residue_of_atom]
     focus, closed = np.zeros_like(unbuilt), np.zeros_like(unbuilt)
     for first, last in sorted(runs_of(unbuilt & c.rebuildable, c.joined), key=lambda run: run[1] - run[0]):
@@ -162,10 +150,7 @@ def _grow(
     low, high = c.limits(first)
     for flank in _FLANKS:
         window = max(first - flank, low), min(last + flank, high)
-        omit_map = moves.omit_map_for(c, *window, presence)
-        if len(grown := moves.grown_backbones(c, *window, omit_map, 1, generator, _WIDE_BEAM)):
-            c.set_backbone(window[0], grown[0])
-            presence[c.start[window[0]] : c.start[window[1] + 1]] = 1
+        if moves.grow_into(c, *window, presence, generator, _WIDE_BEAM):
             return window
     return None
 

@@ -8,12 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cryomend.building.protein import moves
 from cryomend.building.protein.restype_profile import restype_profile
 from cryomend.building.protein.slips import rethreaded
 from cryomend.building.repairs import Alternative, signed
-from cryomend.building.trajectory import Trajectory
-from cryomend.editing.gaps import Gap, with_placeholders
+from cryomend.building.search import start_search
+from cryomend.editing.residues import Gap, delete, insert
 from cryomend.engine import weights
 from cryomend.engine.conformation import Conformation
 from cryomend.engine.molecule import prepare
@@ -22,11 +21,10 @@ from cryomend.engine.settings import Settings
 from cryomend.engine.tiles import Cutter, Tile
 from cryomend.errors import InputError
 from cryomend.executor import Executor
-from cryomend.library.amino_acids import LETTERS, NAMES
-from cryomend.library.fragments import fragment_library
-from cryomend.maps.density_map import DensityMap
+from cryomend.library.amino_acids import BACKBONE, LETTERS, NAMES
+from cryomend.maps.target import Target
 from cryomend.model.chains import joined_to_next, with_joins
-from cryomend.model.model import Model
+from cryomend.model.model import Model, with_header
 from cryomend.progress import Progress
 from cryomend.topology.backbone import backbone_from_trace
 
@@ -48,8 +46,7 @@ class Threading(NamedTuple):
 
 def rank_registers(
     model: Model,
-    density: DensityMap,
-    resolution: float,
+    target: Target,
     first: int,
     last: int,
     settings: Settings,
@@ -62,17 +59,17 @@ def rank_registers(
     Gains are against the input's register. A threading that cannot be joined to the rest of the chain is left out.
     With `sequence`, the stretch must be free at both ends, and is replaced by that sequence.
     """
-    trace_length = last - first + 1
+    trace_length, model = last - first + 1, model.without_annotations("confidence")
     if sequence is not None:
-        model, first, last, trace = _with_sequence(model, density, resolution, first, last, settings, sequence)
-    working, molecule, _ = prepare(model, replace(settings, confidence=None))
+        model, first, last, trace = _with_sequence(model, target, first, last, settings, sequence)
+    working, molecule, _ = prepare(model, settings)
     chosen = np.flatnonzero((working.source_residue >= first) & (working.source_residue <= last))
     if (molecule.restype[chosen] < 0).any() or not molecule.joined[chosen[:-1]].all():
         raise InputError("Select an unbroken stretch of standard amino acids, or give its sequence with --sequence.")
-    tile = Cutter(molecule, settings.operators, density, resolution).around(chosen, _FLANKS, _SURROUNDINGS)
+    tile = Cutter(molecule, target).around(chosen, _FLANKS, _SURROUNDINGS)
     start, count = int(np.flatnonzero(tile.source_residue == chosen[0])[0]), len(chosen)
     if sequence is None:
-        trace = moves.backbone_of(Conformation(tile), start, start + count - 1)
+        trace = Conformation(tile).backbone(start, start + count - 1)
     centred, most = (trace_length - count) // 2, min(_LONGEST_SHIFT, count // 3 + abs(trace_length - count))
     tasks, labels = [], []
     for direction, backbone in (("forwards", trace), ("backwards", backbone_from_trace(trace[::-1, 1]))):
@@ -97,9 +94,9 @@ def refine_threading(task: Threading, stop: threading.Event) -> tuple[float, np.
     """The energy, infinite where the ends cannot be closed, and the tile's coordinates."""
     c, settings = Conformation(task.tile), task.settings
     generator = np.random.default_rng(settings.seed)
-    trajectory = Trajectory(c, fragment_library(settings.excluded_entries), generator)
+    trajectory = start_search(c, settings, generator)
     first, last = task.first, task.first + len(task.core) - 1
-    moved = rethreaded(c, first, task.core, task.shift, c.limits(first), trajectory.survey.presence, generator)
+    moved = rethreaded(c, first, task.core, task.shift, trajectory.survey.presence, generator)
     if moved is None:
         return np.inf, c.xyz
     c.set_backbone(*moved)
@@ -116,7 +113,7 @@ def refine_threading(task: Threading, stop: threading.Event) -> tuple[float, np.
 
 
 def _with_sequence(
-    model: Model, density: DensityMap, resolution: float, first: int, last: int, settings: Settings, sequence: str
+    model: Model, target: Target, first: int, last: int, settings: Settings, sequence: str
 ) -> tuple[Model, int, int, np.ndarray]:
     """The model with the stretch replaced by `sequence`, the new stretch's ends, and the old backbone.
 
@@ -131,13 +128,13 @@ def _with_sequence(
         )
     stretch = (np.arange(model.residue_count) >= first) & (np.arange(model.residue_count) <= last)
     model = replace(model, residue_name=np.where(stretch, "GLY", model.residue_name))
-    model = model.keep_atoms(~stretch[model.residue_of_atom] | np.isin(model.atom_name, ("N", "CA", "C", "O")))
-    working, molecule, _ = prepare(model, replace(settings, confidence=None))
+    model = model.keep_atoms(~stretch[model.residue_of_atom] | np.isin(model.atom_name, BACKBONE))
+    working, molecule, _ = prepare(model, settings)
     chosen = np.flatnonzero(stretch[working.source_residue])
-    c = Conformation(Cutter(molecule, settings.operators, density, resolution).around(chosen, 0, _SURROUNDINGS))
+    c = Conformation(Cutter(molecule, target).around(chosen, 0, _SURROUNDINGS))
     residues = np.flatnonzero(c.own & np.isin(c.tile.source_residue, chosen))
     trace, restypes, skipped = (
-        moves.backbone_of(c, residues[0], residues[-1]),
+        c.backbone(residues[0], residues[-1]),
         np.array([*map(LETTERS.index, sequence)]),
         0,
     )
@@ -156,14 +153,14 @@ def _with_sequence(
     )
     if set(numbers) & set(model.number[~stretch & (model.chain == model.chain[first])].tolist()):
         raise InputError(f"Chain {model.chain[first]} already has residues with the sequence's numbers.")
-    grown, source = with_placeholders(model, [Gap(last, -1, names, numbers)])
+    grown = insert(model, [Gap(last, -1, names, numbers)])
+    new = (np.arange(grown.residue_count) > last) & (np.arange(grown.residue_count) <= last + len(names))
     # Until it is threaded, the new chain lies along the old one, so that the map is weighed against something like it.
     along = np.rint(np.linspace(0, len(trace) - 1, len(restypes))).astype(int)
     xyz = grown.xyz.copy()
-    xyz[(source < 0)[grown.residue_of_atom]] = (
-        trace[along] + 0.05 * np.arange(len(restypes))[:, None, None] % 0.2
-    ).reshape(-1, 3)
-    kept = ~np.append(stretch, False)[source]
-    sequences = model.header.sequences | {str(model.chain[first]): tuple(NAMES[LETTERS.index(x)] for x in sequence)}
-    threaded = replace(grown, xyz=xyz, header=replace(grown.header, sequences=sequences)).keep_residues(kept)
-    return with_joins(threaded, joined_to_next(grown)[kept]), first, first + len(restypes) - 1, trace
+    xyz[new[grown.residue_of_atom]] = (trace[along] + 0.05 * np.arange(len(restypes))[:, None, None] % 0.2).reshape(
+        -1, 3
+    )
+    sequences = {**model.header.sequences, str(model.chain[first]): tuple(NAMES[LETTERS.index(x)] for x in sequence)}
+    threaded = with_joins(with_header(replace(grown, xyz=xyz), sequences=sequences), joined_to_next(grown))
+    return delete(threaded, np.append(stretch, np.zeros(len(names), bool))), first, first + len(restypes) - 1, trace

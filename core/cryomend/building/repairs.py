@@ -9,8 +9,9 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from cryomend.building.protein import moves
+from cryomend.building.protein.proposer import try_shift
 from cryomend.building.protein.slips import SHIFTS, Slip, find_slips
-from cryomend.building.trajectory import Trajectory
+from cryomend.building.search import start_search
 from cryomend.engine import weights
 from cryomend.engine.conformation import Conformation
 from cryomend.engine.molecule import prepare
@@ -19,10 +20,9 @@ from cryomend.engine.settings import Settings
 from cryomend.engine.splice import Trial, try_backbones
 from cryomend.engine.tiles import Cutter
 from cryomend.errors import InputError
-from cryomend.library.fragments import fragment_library
+from cryomend.library.amino_acids import CA, OXYGEN, C, N
 from cryomend.library.side_chains import side_chain_geometry
-from cryomend.maps.density_map import DensityMap
-from cryomend.maps.fingerprint import having_seen
+from cryomend.maps.target import Target
 from cryomend.model.geometry import dihedrals
 from cryomend.model.model import Model
 
@@ -48,36 +48,37 @@ def signed(shift: int) -> str:
 class Repairer:
     """Residues are indices in `model`, and ranges include both ends. Alternatives come best first."""
 
-    def __init__(self, model: Model, density: DensityMap, resolution: float, settings: Settings) -> None:
+    def __init__(self, model: Model, target: Target, settings: Settings) -> None:
         self.model, self.settings = model, settings
-        self.working, self.molecule, _ = prepare(having_seen(model, density), settings)
-        self._cutter = Cutter(self.molecule, settings.operators, density, resolution)
+        self.working, self.molecule, _ = prepare(model, settings)
+        self._cutter = Cutter(self.molecule, target)
         self._generator = np.random.default_rng(settings.seed)
         self._pulling: tuple[int, Conformation, int, np.ndarray] | None = None
 
     def rebuild(self, first: int, last: int) -> list[Alternative]:
         c, first, last = self._protein_site(first, last)
-        given = c.xyz.copy()
+        given = c.snapshot()
         self._relax_site(c)
-        trajectory = Trajectory(c, fragment_library(self.settings.excluded_entries), self._generator)
+        trajectory = start_search(c, self.settings, self._generator)
         trials, (low, high) = [], c.limits(first)
         for margin in (0, 3) if last - first < _LONGEST_GROWN else ():
             window = max(first - margin, low), min(last + margin, high)
             omit_map = moves.omit_map_for(c, *window, trajectory.survey.presence)
             grown = moves.grown_backbones(c, *window, omit_map, 2 * _OFFERED, self._generator, _WIDE_BEAM)
-            if len(grown := moves.unlike(grown, moves.backbone_of(c, *window)[None], _OFFERED + 1)):
+            if len(grown := moves.unlike(grown, c.backbone(*window)[None], _OFFERED + 1)):
                 trials += try_backbones(c, window[0], grown, 2)
-        relaxed, focus = c.xyz.copy(), c.stretch(first - 2, last + 2)
-        backbones = c.start[max(first - 5, low) : min(last + 5, high) + 1, None] + np.arange(4)
+        relaxed, focus = c.snapshot(), c.stretch(first - 2, last + 2)
+        backbones = c.backbone_atoms(max(first - 5, low), min(last + 5, high))
         relief, relieved = self._repair_by_relaxing(c, given, backbones)
         trials.sort(key=lambda trial: -trial.gain)
         searched, gain = focus.copy(), 0.0
         if trials and trials[0].gain > 0:
-            c.xyz[:], searched, gain = trials[0].xyz, searched | trials[0].moved, trials[0].gain
+            c.adopt(trials[0].xyz)
+            searched, gain = searched | trials[0].moved, trials[0].gain
             trajectory.survey.update(searched)
         for trial in trajectory.run(7.0 * (last - first + 5), threading.Event(), focus):
             searched, gain = searched | trial.moved, gain + trial.gain
-        trials.insert(0, Trial(gain, c.xyz.copy(), searched))
+        trials.insert(0, Trial(gain, c.snapshot(), searched))
         trials = [Trial(trial.gain + relief, trial.xyz, trial.moved | relieved) for trial in trials]
         original = given if relieved.any() else relaxed
         distinct = moves.unlike_indices(
@@ -88,15 +89,14 @@ class Repairer:
     def registers(self, first: int, last: int) -> list[Alternative]:
         c, first, last = self._protein_site(first, last, _FLANKS_OF_A_SLIP)
         self._relax_site(c)
-        trajectory = Trajectory(c, fragment_library(self.settings.excluded_entries), self._generator)
+        trajectory = start_search(c, self.settings, self._generator)
         (low, high), found = c.limits(first), []
         # A selection seldom ends just where a slip does, so the side chains' density proposes other ends.
         slips = [slip for slip in find_slips(c, trajectory.survey.profile) if slip.first <= last and slip.last >= first]
         exact = [Slip(0.0, max(first, low - shift), min(last, high - shift), shift) for shift in SHIFTS]
         for _, start, end, shift in slips[:_OFFERED] + exact:
-            if end - start >= 2:
-                core = moves.backbone_of(c, start + shift, end + shift)
-                found += [(trial, shift, start, end) for trial in trajectory.rethread(start, core, shift)]
+            if end - start >= 2 and (trial := try_shift(trajectory, start, end, shift)):
+                found.append((trial, shift, start, end))
         found.sort(key=lambda item: -item[0].gain)
         offers = []
         for rank, (trial, shift, start, end) in enumerate(found[:_OFFERED]):
@@ -129,12 +129,12 @@ class Repairer:
         if restype < 0 or not geometry.chi_count[restype]:
             raise InputError(f"{c.model.residue_name[residue]} {c.model.label(residue)} has no rotamers.")
         chi_atoms = c.start[residue] + geometry.chi_atoms[restype, : geometry.chi_count[restype]]
-        original, stage = c.xyz.copy(), weights.POLISH._replace(sterics=weights.SEARCH.sterics)
+        original, stage = c.snapshot(), weights.POLISH._replace(sterics=weights.SEARCH.sterics)
         c.place_hydrogens()
         before = c.minimise(moving, stage, 60)
         found: dict[tuple[float, ...], Alternative] = {}
         for rank in range(_ROTAMERS):
-            c.xyz[:] = original
+            c.adopt(original)
             c.pack(np.array([residue]), weights.SEARCH, rank=rank)
             gain, chi = before - c.minimise(moving, stage, 60), np.degrees(dihedrals(*c.xyz[chi_atoms.T]))
             label = "χ " + ", ".join(f"{angle:.0f}°" for angle in chi).replace("-", "−")
@@ -146,9 +146,9 @@ class Repairer:
         c, residue, _ = self._protein_site(residue, residue)
         if residue == c.limits(residue)[1]:
             raise InputError(f"No movable peptide follows {c.model.label(residue)}.")
-        backbone = moves.backbone_of(c, residue, residue + 1)
-        alpha, axis = backbone[0, 1], backbone[1, 1] - backbone[0, 1]
-        plane = ((0, 0, 1), (2, 3, 0))
+        backbone = c.backbone(residue, residue + 1)
+        alpha, axis = backbone[0, CA], backbone[1, CA] - backbone[0, CA]
+        plane = ((0, 0, 1), (C, OXYGEN, N))
         backbone[plane] = alpha + Rotation.from_rotvec(np.pi * axis / np.linalg.norm(axis)).apply(
             backbone[plane] - alpha
         )
@@ -159,8 +159,7 @@ class Repairer:
         if self._pulling is None or self._pulling[0] != atom:
             if self._pulling:
                 self.molecule = self.molecule.moved(self._whole(self._pulling[1], self._pulling[3]))
-                cutter = self._cutter
-                self._cutter = Cutter(self.molecule, cutter.operators, cutter.density, cutter.resolution)
+                self._cutter = Cutter(self.molecule, self._cutter.target)
             c, residue, _ = self._site(*[int(self.model.residue_of_atom[atom])] * 2)
             atoms = np.arange(c.start[residue], c.start[residue + 1])
             was_at = self.working.model.xyz[c.tile.source_atom[atoms]]
@@ -172,7 +171,7 @@ class Repairer:
         away = np.asarray(xyz) - c.xyz[pulled]
         # A pointer far away must not tear the chain, so the spring's end stays near the atom.
         target = c.xyz[pulled] + away * min(1, 0.5 * _PULL_WIDTH / max(float(np.linalg.norm(away)), 1e-9))
-        c.fields.anchors[pulled] = *target, _PULL_STIFFNESS, _PULL_WIDTH
+        c.tether(np.array([pulled]), _PULL_STIFFNESS, _PULL_WIDTH, target)
         c.minimise(moving, weights.PULL, _PULL_STEPS, 0.0)
         return self.working.restore(self._whole(c, moving))
 
@@ -203,23 +202,20 @@ class Repairer:
     @staticmethod
     def _repair_by_relaxing(c: Conformation, given: np.ndarray, backbones: np.ndarray) -> tuple[float, np.ndarray]:
         """The gain and the residues moved, if relaxing has itself taken the atoms `backbones` to another place."""
-        relaxed, moved = c.xyz.copy(), np.zeros_like(c.own)
+        relaxed, moved = c.snapshot(), np.zeros_like(c.own)
         if not len(moves.unlike(relaxed[backbones][None], given[backbones][None], 1)):
             return 0.0, moved
         moved[c.model.residue_of_atom[backbones[:, 0]]] = True
         energies = []
         for xyz in (given, relaxed):
-            c.xyz[:] = xyz
-            energies.append(c.minimise(moved, weights.SEARCH, 0))
+            with c.trial(xyz):
+                energies.append(c.minimise(moved, weights.SEARCH, 0))
         return energies[0] - energies[1], moved
 
     def _offer(self, c: Conformation, trial: Trial, label: str) -> Alternative:
-        original = c.xyz.copy()
-        c.xyz[:] = trial.xyz
-        polish(c, trial.moved)
-        alternative = self._alternative(c, trial.moved, label, trial.gain)
-        c.xyz[:] = original
-        return alternative
+        with c.trial(trial.xyz):
+            polish(c, trial.moved)
+            return self._alternative(c, trial.moved, label, trial.gain)
 
     def _alternative(self, c: Conformation, moved: np.ndarray, label: str, gain: float) -> Alternative:
         return Alternative(self.working.restore(self._whole(c, moved)), label, float(gain))
@@ -231,5 +227,5 @@ class Repairer:
 
     @staticmethod
     def _furthest(c: Conformation, trial: Trial, original: np.ndarray) -> str:
-        alphas = c.start[:-1][trial.moved & (c.restype >= 0)] + 1
+        alphas = c.atom(CA, trial.moved & (c.restype >= 0))
         return f"Cα up to {np.linalg.norm(trial.xyz[alphas] - original[alphas], axis=1).max():.1f} Å away"

@@ -4,8 +4,8 @@ import numpy as np
 from scipy.special import expit
 
 from cryomend.building.protein.restype_profile import restype_profile
-from cryomend.energy.terms.density import observed_and_expected
 from cryomend.engine.conformation import Conformation
+from cryomend.library.amino_acids import CB
 from cryomend.maps.fourier import ratio
 from cryomend.model.along_chain import mean_of_three
 
@@ -36,20 +36,20 @@ class Survey:
     def update(self, changed: np.ndarray) -> None:
         c, fields, residue = self.c, self.c.fields, self.c.model.residue_of_atom
         atoms = np.flatnonzero(changed[residue])
-        observed_and_expected(fields.score, fields.scattering, fields.level, atoms, c.with_hydrogens, self._density)
+        c.measure_density(atoms, self._density)
         if len(amino := np.flatnonzero(changed & c.rebuildable)):
             self.profile[amino] = restype_profile(c, amino)
         observed, expected = self._density.T * fields.scattering
         self.support = ratio(np.bincount(residue, observed), np.bincount(residue, expected))
         self.presence = np.clip((self.support - 0.3) / 0.5, 0.2, 1)[residue]
-        main = ratio(*(np.bincount(residue, values * (c.slot < 5)) for values in (observed, expected)))
+        main = ratio(*(np.bincount(residue, values * (c.slot <= CB)) for values in (observed, expected)))
         misfit = np.sqrt(c.model.residue_mean((observed - expected) ** 2))
         main, misfit = (values / max(np.median(values[c.own]), 1e-9) for values in (main, misfit))
         wrong_restype = self.profile[np.arange(len(c.restype)), c.restype] - self.profile.mean(1)
         odds = (
             _BY_MISFIT * np.log(misfit + 0.3) + _BY_RESTYPE * wrong_restype + _BY_WEAKNESS * np.clip(1 - main, -0.3, 1)
         )
-        odds += _BY_UNSURE * np.fmax(_SURE - c.molecule.confidence, 0)
+        odds += _BY_UNSURE * np.fmax(_SURE - c.model.confidence, 0)
         for _ in range(_SMOOTHING):
             odds = mean_of_three(odds, c.joined & c.rebuildable & np.roll(c.rebuildable, -1))
         self.doubt = np.maximum(expit(odds + _OFFSET), _LEAST_DOUBT) * c.rebuildable

@@ -70,7 +70,7 @@ def _data() -> Finding:
 
 
 def _cache() -> Finding:
-    from cryomend.compiled import cache_folder
+    from cryomend.compiled import cache_folder, discard_damaged
 
     folder = cache_folder()
     try:
@@ -79,5 +79,9 @@ def _cache() -> Finding:
     except OSError as error:
         remedy = "so every run compiles anew. Set CRYOMEND_CACHE to a folder that you can write to."
         return Finding("Compile cache", False, f"{folder} cannot be written ({error.strerror}), {remedy}")
+    if damaged := discard_damaged(folder):
+        remedy = "Delete that folder." if any(path.exists() for path in damaged) else "They have been deleted."
+        detail = f"{len(damaged)} of the files in {folder} were damaged, so jobs will compile them again. {remedy}"
+        return Finding("Compile cache", False, detail)
     state = "in use" if any(folder.rglob("*.nbi")) else "empty, so the first job compiles"
     return Finding("Compile cache", True, f"{folder} is {state}")

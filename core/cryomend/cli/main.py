@@ -10,8 +10,9 @@ from typing import Any
 import click
 
 import cryomend
-from cryomend.cli import options as o
+from cryomend.cli.options import ABOUT_FILES, parameters
 from cryomend.errors import Cancelled, CryomendError, InputError
+from cryomend.jobs.catalogue import JOBS
 
 _FAILED, _BAD_INPUT, _INTERRUPTED = 1, 2, 130
 
@@ -81,119 +82,18 @@ def app() -> None:
     """
 
 
-def _add_job(name: str, summary: str, parameters: list[click.Parameter]) -> None:
-    def run(**options: Any) -> None:
-        _run(name.replace("-", "_"), options)
-
-    app.command(name, params=parameters, help=f"{summary}\n\n{o.ABOUT_FILES}", short_help=summary)(run)
-
-
-_add_job(
-    "refine",
-    "Place, rebuild and relax a model, and fit its B factors.",
-    [
-        *o.MODEL_AND_MAP,
-        o.OUT,
-        *o.MAPS,
-        o.flag("--full-map-pass", "End against the full map, which gives up cross-validation."),
-        *o.TARGET,
-        *o.ASSEMBLY,
-        *o.PARTS,
-        o.flag("--trim", "Remove the residues that the map does not show."),
-        o.option("--pae", "FILE", "A predictor's aligned errors, to find domains."),
-        *o.SEARCH,
-        o.THREADS,
-        o.SCHEDULER,
-        o.option("--checkpoints", "FOLDER", "Keep finished rounds here. By default, beside --out until the end."),
-        o.ENSEMBLE,
-        o.JSON,
-    ],
-)
-_add_job(
-    "validate",
-    "Score any program's model, and list where it is probably wrong.",
-    [
-        *o.MODEL_AND_MAP,
-        *o.MAPS,
-        o.SYMMETRY,
-        o.RESTRAINTS,
-        o.choice(
-            "--depth",
-            ("fit", "quick", "deep"),
-            "deep",
-            "fit: correlations and FSC. quick: also geometry and triage. deep: also a trial rebuild.",
-        ),
-        o.THREADS,
-        o.JSON,
-        o.option("--csv", "FILE", "Write tables: residues here, the rest beside it."),
-        o.option("--report", "FILE", "Write a report as one HTML file."),
-        o.option("--maps", "FOLDER", "Write sharpened, difference and model maps."),
-    ],
-)
-_add_job(
-    "dock",
-    "Search the whole map for a rigid model.",
-    [
-        *o.MODEL_AND_MAP,
-        o.OUT,
-        o.option("--copies", "N", "How many copies to place.", int, default=1),
-        *o.MAPS,
-        o.THREADS,
-        o.JSON,
-    ],
-)
-_add_job(
-    "complete",
-    "Build the gaps and ends that the map shows, and leave the rest.",
-    [
-        *o.MODEL_AND_MAP,
-        o.OUT,
-        *o.MAPS,
-        *o.TARGET,
-        o.option("--select", "RESIDUES", "Build only beside these.", str),
-        *o.ASSEMBLY,
-        *o.SEARCH,
-        o.THREADS,
-        o.JSON,
-    ],
-)
-_add_job(
-    "register",
-    "Rank a segment's registers, in both directions.",
-    [
-        *o.MODEL_AND_MAP,
-        o.option("--select", "RESIDUES", "One stretch of chain, such as A:12-40.", str, required=True),
-        o.OUT,
-        *o.MAPS,
-        o.option("--sequence", "FASTA", "The sequence to thread, if not the chain's."),
-        *o.ASSEMBLY,
-        *o.SEARCH,
-        o.THREADS,
-        o.ENSEMBLE,
-        o.JSON,
-    ],
-)
-_add_job("fit-b", "Fit B factors, and move nothing.", [*o.MODEL_AND_MAP, o.OUT, *o.MAPS, *o.ASSEMBLY, *o.PARTS, o.JSON])
-_add_job(
-    "batch",
-    "Refine many starts against one map, and rank them.",
-    [
-        o.MODELS,
-        o.option("--map", "MAP", "The map. Optional with --half-maps."),
-        o.option("--out -o", "FOLDER", "Where the models and their ranking go.", required=True),
-        *o.MAPS,
-        o.SEQUENCE,
-        *o.ASSEMBLY,
-        *o.SEARCH,
-        o.THREADS,
-        o.SCHEDULER,
-    ],
-)
+for _name, _kind in JOBS.items():
+    app.command(
+        _name.replace("_", "-"),
+        params=parameters(_name, _kind.options),
+        help=f"{_kind.purpose}.\n\n{ABOUT_FILES}",
+        short_help=f"{_kind.purpose}.",
+    )(lambda job=_name, **options: _run(job, options))
 
 
-@app.command(params=[o.option("--out -o", "FOLDER", "Refine into this folder, with no window."), o.EFFORT, o.THREADS])
+@app.command("demo", params=parameters("demo", ["out", "effort", "threads"]))
 @click.pass_obj
-def demo(desktop: Desktop | None, /, **options: Any) -> int:
+def open_demo(desktop: Desktop | None, /, **options: Any) -> int:
     """Open the bundled haemoglobin example."""
     if options["out"] is not None:
         _run("demo", options)

@@ -1,26 +1,13 @@
-"""Where a model lacks residues of its sequence, and placeholders for them."""
+"""Where a model lacks residues of its sequence."""
 
 from __future__ import annotations
-
-from dataclasses import replace
-from typing import NamedTuple
 
 import gemmi
 import numpy as np
 
-from cryomend.model.chains import is_amino_acid, joined_to_next, with_joins
-from cryomend.model.model import Model, concatenate
-
-_BACKBONE = np.array(["N", "CA", "C", "O"])
-_PLACEHOLDER = np.array([(-1.2, 0.8, 0.0), (0.0, 0.0, 0.0), (1.2, 0.9, 0.1), (1.3, 2.1, 0.3)])
-
-
-class Gap(NamedTuple):
-    before: int
-    """The residue that it follows, or -1 at the N terminus."""
-    after: int
-    names: tuple[str, ...]
-    numbers: tuple[int, ...]
+from cryomend.editing.residues import Gap
+from cryomend.model.chains import is_amino_acid, joined_to_next
+from cryomend.model.model import Model
 
 
 def find_gaps(model: Model) -> list[Gap]:
@@ -59,43 +46,3 @@ def _places(model: Model, residues: np.ndarray, sequence: list[str], joined: np.
     in_sequence = np.array([letter != "-" for letter in alignment.add_gaps("x" * len(sequence), 1)])
     in_model = np.array([letter != "-" for letter in alignment.add_gaps("x" * len(names), 2)])
     return np.where(in_sequence, np.cumsum(in_sequence) - 1, -1)[in_model]
-
-
-def with_placeholders(model: Model, gaps: list[Gap]) -> tuple[Model, np.ndarray]:
-    """The model with a backbone, joined to its neighbours but not yet placed, for each residue of `gaps`.
-
-    Also returns each residue's index in `model`, or -1.
-    """
-    alpha, joined = model.atoms_named("CA"), joined_to_next(model)
-    parts, order, joins = [model], [np.arange(model.residue_count, dtype=float)], [joined]
-    for gap in gaps:
-        count, anchor = len(gap.names), max(gap.before, gap.after)
-        start, end = (model.xyz[alpha[anchor if side < 0 else side]] for side in (gap.before, gap.after))
-        centres = np.linspace(start + 0.7, end - 0.9, count + 2)[1:-1]
-        part = model.take_residues(np.zeros(0, int))
-        parts.append(
-            replace(
-                part,
-                xyz=(centres[:, None] + _PLACEHOLDER).reshape(-1, 3),
-                b=np.full(4 * count, model.b[alpha[anchor]]),
-                occupancy=np.ones(4 * count),
-                atom_name=np.tile(_BACKBONE, count),
-                element=np.tile(_BACKBONE.astype("U1"), count),
-                altloc=np.full(4 * count, ""),
-                charge=np.zeros(4 * count, model.charge.dtype),
-                residue_start=4 * np.arange(count + 1),
-                residue_name=np.array(gap.names),
-                chain=np.full(count, model.chain[anchor]),
-                number=np.array(gap.numbers),
-                insertion=np.full(count, ""),
-                hetero=np.zeros(count, bool),
-            )
-        )
-        order.append(np.full(count, gap.before + 0.3 if gap.before >= 0 else gap.after - 0.3))
-        joins.append(np.append(np.ones(count - 1, bool), gap.after >= 0))
-        if gap.before >= 0:
-            joined[gap.before] = True
-    sorted_residues = np.argsort(np.concatenate(order), kind="stable")
-    whole, joined = concatenate(parts).take_residues(sorted_residues), np.concatenate(joins)[sorted_residues]
-    whole = whole.keep_atoms(~((whole.atom_name == "OXT") & joined[whole.residue_of_atom]))
-    return with_joins(whole, joined), np.where(sorted_residues < model.residue_count, sorted_residues, -1)

@@ -2,22 +2,17 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 import numpy as np
 
+from cryomend.editing.atoms import mutate
 from cryomend.errors import InputError
-from cryomend.library.amino_acids import ATOM_NAMES, LETTERS, NAMES, restypes_of
-from cryomend.library.rotamers import likeliest_chi
-from cryomend.library.side_chains import build_side_chains
+from cryomend.library.amino_acids import LETTERS, NAMES
 from cryomend.model.along_chain import stretch_numbers
 from cryomend.model.chains import is_amino_acid, joined_to_next
-from cryomend.model.geometry import dihedrals
-from cryomend.model.model import ATOM_FIELDS, AtomAddress, Link, Model
+from cryomend.model.model import Model, relabelled, with_header
 from cryomend.sequence.alignment import letters_of
 from cryomend.sequence.chain_matching import Chain, Match, Records
 
-_BACKBONE = ("N", "CA", "C", "O")
 _TRIM = 2
 """Residues dropped on each side of an insertion or deletion, where an alignment is least sure."""
 _SHORTEST_STRETCH = 3
@@ -75,16 +70,11 @@ def thread_sequence(
             "No chain of the model resembles any given sequence. Check that they are of the same family; for a very "
             "distant homolog give an alignment, and for a stretch of unknown residues use `register`."
         )
-    changed = names != model.residue_name
-    links = _renumbered_links(model, kept & ~changed, number, insertion)
-    header = replace(model.header, links=links, sequences=model.header.sequences | targets)
-    renamed = replace(
-        model, residue_name=names, number=number, insertion=insertion, hetero=model.hetero & ~changed, header=header
-    )
     ends = np.array([len(targets.get(chain, ())) for chain in model.chain.tolist()])
     surplus = (model.atom_name == "OXT") & (protein & (number < ends))[model.residue_of_atom]
-    threaded = _with_new_side_chains(renamed.keep_atoms(~surplus), changed, joined)
-    return threaded.keep_residues(kept), tuple(notes)
+    threaded = mutate(model.keep_atoms(~surplus), names, joined).keep_residues(kept)
+    threaded = relabelled(threaded, number=number[kept], insertion=insertion[kept])
+    return with_header(threaded, sequences={**model.header.sequences, **targets}), tuple(notes)
 
 
 def _name_of(letter: str) -> str:
@@ -115,47 +105,3 @@ def _trimmed(chain: Chain, place: np.ndarray) -> np.ndarray:
             return place
         for first, last in [*zip(a[too_far], b[too_far], strict=True), *scraps]:
             place[first : last + 1] = -1
-
-
-def _renumbered_links(model: Model, intact: np.ndarray, number: np.ndarray, insertion: np.ndarray) -> tuple[Link, ...]:
-    old = zip(model.chain.tolist(), model.number.tolist(), model.insertion.tolist(), strict=True)
-    index = {key: residue for residue, key in enumerate(old) if intact[residue]}
-
-    def renumbered(address: AtomAddress) -> AtomAddress | None:
-        residue = index.get((address.chain, address.number, address.insertion))
-        return (
-            None
-            if residue is None
-            else replace(address, number=int(number[residue]), insertion=str(insertion[residue]))
-        )
-
-    ends = ((renumbered(link.first), renumbered(link.second), link.kind) for link in model.header.links)
-    return tuple(Link(first, second, restype) for first, second, restype in ends if first and second)
-
-
-def _with_new_side_chains(model: Model, changed: np.ndarray, joined: np.ndarray) -> Model:
-    """`model` with each changed residue cut back to one backbone, and given the likeliest rotamer of its new name."""
-    backbone = np.column_stack([model.atoms_named(name) for name in _BACKBONE])
-    kept = np.union1d(np.flatnonzero(~changed[model.residue_of_atom]), backbone[changed][backbone[changed] >= 0])
-    built = np.flatnonzero(changed & (backbone[:, :3] >= 0).all(1))
-    restypes = restypes_of(model.residue_name[built])
-    n, ca, c = model.xyz[backbone[built, :3].T]
-    before, after = model.xyz[backbone[built - 1, 2]], model.xyz[np.roll(backbone[:, 0], -1)[built]]
-    phi = np.where(joined[built - 1], dihedrals(before, n, ca, c), np.radians(-65))
-    psi = np.where(joined[built], dihedrals(n, ca, c, after), np.radians(140))
-    xyz = build_side_chains(restypes, model.xyz[backbone[built]], likeliest_chi(restypes, phi, psi))
-    row, slot = np.nonzero(np.isfinite(xyz[:, 4:, 0]))
-    new_names = np.array(
-        [ATOM_NAMES[restype][4 + index] for restype, index in zip(restypes[row], slot, strict=True)], str
-    )
-
-    source = np.append(kept, backbone[built[row], 1])
-    fields = {name: getattr(model, name)[source] for name in ATOM_FIELDS}
-    fields["xyz"][len(kept) :] = xyz[row, 4 + slot]
-    fields["atom_name"] = np.append(model.atom_name[kept], new_names)
-    fields["element"] = np.append(model.element[kept], new_names.astype("U1"))
-    residue = model.residue_of_atom[source]
-    fields["altloc"][changed[residue]], fields["occupancy"][changed[residue]] = "", 1
-    order = np.argsort(residue, kind="stable")
-    residue_start = np.append(0, np.cumsum(np.bincount(residue, minlength=model.residue_count)))
-    return replace(model, residue_start=residue_start, **{name: values[order] for name, values in fields.items()})

@@ -11,14 +11,13 @@ from scipy.sparse.linalg import cg
 from scipy.spatial import KDTree
 
 from cryomend.energy.terms.b_restraint import BRestraint
-from cryomend.engine.settings import Settings
 from cryomend.maps.correlation import pearson
-from cryomend.maps.density_map import DensityMap
 from cryomend.maps.fourier import ratio
 from cryomend.maps.masks import burial, molecular_mask
 from cryomend.maps.model_density import Scatterers
 from cryomend.maps.scaling import ScaledMap
 from cryomend.maps.surroundings import with_neighbouring_copies
+from cryomend.maps.target import Target
 from cryomend.model.model import Model
 from cryomend.model.names import HYDROGENS
 from cryomend.progress import Progress
@@ -38,26 +37,19 @@ _CONVERGED_RMS_STEP = 0.5
 _LEAST_NOISE = 0.02
 
 
-def fit_b_factors(
-    model: Model,
-    density: DensityMap,
-    resolution: float,
-    settings: Settings | None = None,
-    progress: Progress | None = None,
-) -> Model:
-    """The model with the B factors that best explain the map. Residues that `settings` freezes keep theirs.
+def fit_b_factors(model: Model, target: Target, progress: Progress | None = None) -> Model:
+    """The model with the B factors that best explain the map. Frozen residues keep theirs.
 
     Differences between atoms depend on neither the input's B column nor the map's scale and sharpening. One constant
     is then added, for the best masked correlation with the map as it is. Hydrogens take the B of the nearest atom.
     """
-    settings = settings or Settings()
-    movable = np.ones(model.atom_count, bool) if settings.movable is None else settings.movable[model.residue_of_atom]
+    movable = model.movable[model.residue_of_atom]
     fitted = ~np.isin(model.element, HYDROGENS) & (model.occupancy > 0)
     if not (movable & fitted).any():
         return model
     if not movable.all():
         fitted &= np.isfinite(KDTree(model.xyz[movable]).query(model.xyz, distance_upper_bound=_CONTEXT)[0])
-    fit = BFit(model.keep_atoms(fitted), density, resolution, settings.operators)
+    fit = BFit(model.keep_atoms(fitted), target)
     relative = fit.relative_b(progress or Progress())
     b = model.b.astype(float)
     b[fitted] = np.minimum(relative + fit.best_offset(relative), HIGHEST_B)
@@ -69,10 +61,10 @@ def fit_b_factors(
 class BFit:
     """A model with its nearest symmetry copies, which share its B factors, in the part of the map round it."""
 
-    def __init__(self, model: Model, density: DensityMap, resolution: float, operators: np.ndarray) -> None:
+    def __init__(self, model: Model, target: Target) -> None:
         self.model = model
-        self.xyz, self.source = with_neighbouring_copies(model.xyz, operators, _CONTEXT)
-        self.scaled = ScaledMap(density, resolution, model.xyz, self.xyz)
+        self.xyz, self.source = with_neighbouring_copies(model.xyz, target.operators, _CONTEXT)
+        self.scaled = ScaledMap(target, model.xyz, self.xyz)
         self.atoms = Scatterers(self.scaled.box, model.element[self.source], model.occupancy[self.source])
 
     def structure_factors(self, b: np.ndarray) -> np.ndarray:

@@ -15,10 +15,10 @@ from scipy.fft import next_fast_len
 
 from cryomend.energy.overlap import Kernels, add_profiles
 from cryomend.energy.spline import SLICES, Grid
-from cryomend.maps.density_map import DensityMap
 from cryomend.maps.fourier import ratio
 from cryomend.maps.model_density import Scatterers, form_factor
 from cryomend.maps.scaling import ScaledMap
+from cryomend.maps.target import Target
 
 LEVELS, USUAL_LEVEL = 16, 4
 """An atom's B is one of these levels. Each step dims it by exp(-LEVEL_STEP) at the resolution limit."""
@@ -57,9 +57,9 @@ def b_per_level(resolution: float) -> float:
 class Likelihood:
     """The map round the atoms `own`, which `score` weighs against a model of them and of their `context`."""
 
-    def __init__(self, density: DensityMap, resolution: float, own: np.ndarray, context: np.ndarray) -> None:
+    def __init__(self, target: Target, own: np.ndarray, context: np.ndarray) -> None:
         corners = [own.min(0) - _ROOM_TO_MOVE, own.max(0) + _ROOM_TO_MOVE]
-        self.scaled = ScaledMap(density, resolution, own, np.concatenate([context, corners]))
+        self.scaled = ScaledMap(target, own, np.concatenate([context, corners]))
         self.box = box = self.scaled.box
         self.resolution = box.resolution
         samples = np.ceil(box.cell * _SAMPLES_PER_RESOLUTION / self.resolution)

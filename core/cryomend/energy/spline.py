@@ -6,6 +6,7 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.core.errors import TypingError
 from numba.extending import intrinsic
 
 from cryomend.compiled import inline
@@ -78,6 +79,8 @@ def _contraction(slices: int) -> Any:
         return context.make_tuple(builder, signature.return_type, sums)
 
     def contract(typing, values, corner, stride_x, stride_y, fractions, mixes, row):  # type: ignore[no-untyped-def]
+        if values.dtype != types.float32 or mixes.dtype != types.float32 or values.layout != "C":
+            raise TypingError("A grid must be contiguous float32.")
         whole = types.intp
         return types.UniTuple(types.float64, 4)(values, whole, whole, whole, fractions, mixes, whole), generate
 

@@ -83,6 +83,8 @@ class Departure:
     def cost(self, xyz: np.ndarray, residues: np.ndarray) -> float:
         """In kT, for the mask `residues`."""
         rows = np.flatnonzero(residues & self._held)
+        if not len(rows):
+            return 0.0
         distances = np.sqrt(((self._trace[rows] - xyz[self._alpha[rows], None]) ** 2).sum(-1))
         from_home, from_trace = distances[:, _LONGEST_SLIP], distances.min(1)
         cost = self._surprise[rows] * (

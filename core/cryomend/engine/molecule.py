@@ -46,9 +46,6 @@ class Molecule:
     joined: np.ndarray
     was_cis: np.ndarray
     """For each residue, whether the bond after it was cis in the start."""
-    movable: np.ndarray
-    confidence: np.ndarray
-    """For each residue, a predictor's pLDDT from 0 to 1, or NaN."""
     start: np.ndarray
     level: np.ndarray
     """Each atom's B, as a level of the density score."""
@@ -61,6 +58,10 @@ class Molecule:
     def moved(self, xyz: np.ndarray) -> Molecule:
         return replace(self, model=replace(self.model, xyz=xyz))
 
+    @property
+    def movable(self) -> np.ndarray:
+        return self.model.movable
+
     @cached_property
     def restype(self) -> np.ndarray:
         return restypes_of(self.model.residue_name)
@@ -69,15 +70,13 @@ class Molecule:
 def prepare(model: Model, settings: Settings) -> tuple[WorkingModel, Molecule, tuple[str, ...]]:
     """The way back to the user's `model`, the molecule to refine, and notes for the user."""
     working = WorkingModel.of(model)
-    atoms, source = working.model, working.source_residue
+    atoms = working.model
     joined = joined_to_next(atoms)
     topology, notes = build_topology(atoms, settings.restraint_files, joined)
-    movable = np.ones(len(source), bool) if settings.movable is None else settings.movable[source]
-    confidence = np.full(len(source), np.nan) if settings.confidence is None else settings.confidence[source]
     level = np.full(atoms.atom_count, USUAL_LEVEL, np.uint8)
-    was_cis, count = cis_bonds(atoms, joined), len(source)
+    was_cis, count = cis_bonds(atoms, joined), atoms.residue_count
     unjudged = np.zeros(count), Home.nowhere(count), np.ones(count, bool)
-    molecule = Molecule(atoms, topology, joined, was_cis, movable, confidence, atoms.xyz, level, *unjudged)
+    molecule = Molecule(atoms, topology, joined, was_cis, atoms.xyz, level, *unjudged)
     return working, molecule, working.notes + notes
 
 

@@ -5,6 +5,7 @@ import numpy as np
 from cryomend.energy.minimiser.minimise import Weights
 from cryomend.engine import weights
 from cryomend.engine.conformation import Conformation
+from cryomend.library.amino_acids import CA
 
 _RAMP = ((0.15, 10), (0.4, 10), (1.0, 40))
 """How far each stage has gone from the weights of the search to the final ones, and its steps."""
@@ -22,11 +23,9 @@ def relax(c: Conformation, moving: np.ndarray) -> None:
 def polish(c: Conformation, moving: np.ndarray) -> float:
     """Returns the energy."""
     c.place_hydrogens()
-    anchors, alphas = c.fields.anchors, c.start[:-1][moving & (c.restype >= 0)] + 1
-    tethers = anchors[alphas]
-    anchors[alphas, :3], anchors[alphas, 3:] = c.xyz[alphas], _HOLD
+    release = c.tether(c.atom(CA, moving & (c.restype >= 0)), *_HOLD)
     for share, steps in _RAMP:
         blend = (soft + share * (hard - soft) for soft, hard in zip(weights.SEARCH[:-1], weights.POLISH, strict=False))
         energy = c.minimise(moving, Weights(*blend)._replace(hydrogens=1), steps, 2e-5)  # type: ignore[arg-type]
-    anchors[alphas] = tethers
+    release()
     return energy

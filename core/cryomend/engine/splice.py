@@ -36,40 +36,34 @@ def try_backbones(conformation: Conformation, first: int, backbones: np.ndarray,
     c, search = conformation, weights.SEARCH
     length = backbones.shape[1]
     residues, moving = np.arange(first, first + length), c.stretch(first - 1, first + length)
-    original = c.xyz.copy()
-    incumbent = c.minimise(moving, search, _FIRST_STEPS)
-    screened = []
-    for backbone in backbones:
-        c.xyz[:] = original
-        c.set_backbone(first, backbone)
-        screened.append((c.minimise(moving, search, _FIRST_STEPS), c.xyz.copy()))
-    screened.sort(key=lambda pair: pair[0])
     hope = np.inf if finalists else _HOPE + _HOPE_PER_RESIDUE * length
-    relaxed = []
-    for energy, xyz in screened[: max(finalists, _FINALISTS)]:
+    with c.trial():
+        incumbent = c.minimise(moving, search, _FIRST_STEPS)
+    screened, relaxed = [], []
+    for backbone in backbones:
+        with c.trial():
+            c.set_backbone(first, backbone)
+            screened.append((c.minimise(moving, search, _FIRST_STEPS), c.snapshot()))
+    for energy, xyz in sorted(screened, key=lambda pair: pair[0])[: max(finalists, _FINALISTS)]:
         if energy < incumbent + 2 * hope + length:
-            c.xyz[:] = xyz
-            c.pack(residues, search)
-            relaxed.append((c.minimise(moving, search, _LATER_STEPS), c.xyz.copy()))
+            with c.trial(xyz):
+                c.pack(residues, search)
+                relaxed.append((c.minimise(moving, search, _LATER_STEPS), c.snapshot()))
     relaxed.sort(key=lambda pair: pair[0])
-    trials = [
-        _judge(c, original, xyz, moving) for energy, xyz in relaxed[: finalists or 1] if energy < incumbent + hope
-    ]
-    c.xyz[:] = original
+    trials = [_judge(c, xyz, moving) for energy, xyz in relaxed[: finalists or 1] if energy < incumbent + hope]
     return sorted(trials, key=lambda trial: -trial.gain)
 
 
-def _judge(c: Conformation, old: np.ndarray, new: np.ndarray, moving: np.ndarray) -> Trial:
+def _judge(c: Conformation, new: np.ndarray, moving: np.ndarray) -> Trial:
     """Let the neighbours make room, and compare with the old conformation given the same freedom."""
     search = weights.SEARCH
     near = c.residues_near(new, moving, _NEIGHBOUR_REACH)
     wide = moving | near
-    c.xyz[:] = old
-    before = c.minimise(wide, search, _FIRST_STEPS)
-    old = c.xyz.copy()
-    c.xyz[:] = new
-    c.pack(np.concatenate([np.flatnonzero(near), np.flatnonzero(moving)]), search)
-    trial = Trial(before - c.minimise(wide, search, _WIDE_STEPS), c.xyz.copy(), wide)
+    with c.trial():
+        before, old = c.minimise(wide, search, _FIRST_STEPS), c.snapshot()
+    with c.trial(new):
+        c.pack(np.concatenate([np.flatnonzero(near), np.flatnonzero(moving)]), search)
+        trial = Trial(before - c.minimise(wide, search, _WIDE_STEPS), c.snapshot(), wide)
     return trial._replace(gain=trial.gain - _unearned(c, old, trial)) if trial.gain > 0 else trial
 
 
@@ -80,17 +74,16 @@ def _unearned(c: Conformation, old: np.ndarray, trial: Trial) -> float:
         return 0.0
     blind = []
     for xyz in (old, trial.xyz):
-        c.xyz[:] = xyz
-        blind.append(c.minimise(trial.moved, weights.SEARCH._replace(density=0.0), 0))
+        with c.trial(xyz):
+            blind.append(c.minimise(trial.moved, weights.SEARCH._replace(density=0.0), 0))
     return _GEOMETRY_DISCOUNT * float(np.clip(blind[0] - blind[1] + leaving, 0, _MOST_DISCOUNTED * leaving))
 
 
 def try_coordinates(c: Conformation, first: int, last: int, donor: np.ndarray) -> Trial | None:
     """Splice in residues `first` to `last` of another conformation, side chains and all."""
-    moving, atoms, original = c.stretch(first - 1, last + 1), slice(c.start[first], c.start[last + 1]), c.xyz.copy()
-    incumbent = c.minimise(moving, weights.SEARCH, 0)
-    c.xyz[atoms] = donor[atoms]
-    hopeful = c.minimise(moving, weights.SEARCH, _FIRST_STEPS) < incumbent + _HOPE + _HOPE_PER_RESIDUE * (last - first)
-    trial = _judge(c, original, c.xyz.copy(), moving) if hopeful else None
-    c.xyz[:] = original
-    return trial
+    moving, atoms = c.stretch(first - 1, last + 1), c.atoms(first, last)
+    with c.trial():
+        incumbent = c.minimise(moving, weights.SEARCH, 0)
+        c.adopt(donor[atoms], atoms)
+        energy, spliced = c.minimise(moving, weights.SEARCH, _FIRST_STEPS), c.snapshot()
+    return _judge(c, spliced, moving) if energy < incumbent + _HOPE + _HOPE_PER_RESIDUE * (last - first) else None

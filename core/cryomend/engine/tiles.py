@@ -10,6 +10,7 @@ from scipy.spatial import KDTree
 from cryomend.energy.system import Mates
 from cryomend.engine.molecule import Molecule
 from cryomend.maps.density_map import DensityMap
+from cryomend.maps.target import Target
 from cryomend.model.chains import phosphate_to_next
 from cryomend.topology.topology import Topology
 
@@ -87,8 +88,8 @@ def phases_of(items: np.ndarray, conflicts: np.ndarray) -> list[list[int]]:
 class Cutter:
     """Cuts tiles from one state of a molecule. Each costs what it holds, however large the molecule."""
 
-    def __init__(self, molecule: Molecule, operators: np.ndarray, density: DensityMap, resolution: float) -> None:
-        self.molecule, self.operators, self.density, self.resolution = molecule, operators, density, resolution
+    def __init__(self, molecule: Molecule, target: Target) -> None:
+        self.molecule, self.target, self.operators = molecule, target, target.operators
         self._tree = KDTree(molecule.model.xyz, balanced_tree=False)
 
     def cut(self, own: np.ndarray) -> Tile:
@@ -108,16 +109,13 @@ class Cutter:
         def placed(xyz: np.ndarray) -> np.ndarray:
             return np.einsum("aij,aj->ai", matrices[:, :3, :3], xyz[atoms]) + matrices[:, :3, 3]
 
-        model = replace(model, xyz=placed(whole.xyz))
-        movable = np.isin(residues, own) & (copy == 0)
+        model = replace(model, xyz=placed(whole.xyz), movable=np.isin(residues, own) & (copy == 0))
         unbroken = (np.roll(residues, -1) == residues + 1) & (np.roll(copy, -1) == copy)
         part = Molecule(
             model,
             _copied_topology(molecule.topology, atoms, operator),
             molecule.joined[residues] & unbroken,
             molecule.was_cis[residues],
-            movable,
-            molecule.confidence[residues],
             placed(molecule.start),
             molecule.level[atoms],
             molecule.tether[residues],
@@ -126,10 +124,12 @@ class Cutter:
         )
         mirrored = np.flatnonzero((np.isin(residues, own) & (copy > 0))[model.residue_of_atom])
         sources = np.searchsorted(atoms[operator == 0], atoms[mirrored])
-        mates = Mates(*(a.astype(np.uint32) for a in (mirrored, sources, operator[mirrored])), self.operators)  # type: ignore[call-arg]
-        density = self.density
+        mates = Mates(*(a.astype(np.uint32) for a in (mirrored, sources, operator[mirrored])), self.operators.copy())  # type: ignore[call-arg]
+        density = self.target.density
         corners = density.origin + density.voxel * np.array([(0, 0, 0), np.subtract(density.values.shape, 1)])
-        return Tile(part, mates, density.around(model.xyz, _MAP_MARGIN), corners, self.resolution, atoms, residues)
+        return Tile(
+            part, mates, density.around(model.xyz, _MAP_MARGIN), corners, self.target.resolution, atoms, residues
+        )
 
     def around(self, residues: np.ndarray, flanks: int, reach: float) -> Tile:
         """The tile of a run of `residues`, with those up to `flanks` along their chain or within `reach` of them."""

@@ -23,9 +23,9 @@ _KEPT_BY_SUPPORT = ((0.5, 0.9), (0.7, 0.1))
 _KEPT_BY_RESOLUTION = ((4.5, 6.0), (0.1, 0.8))
 
 
-def start_errors(molecule: Molecule, displacement: np.ndarray) -> np.ndarray:
-    """A guess in Å at each residue's error in the start, from the settled `molecule` and placement's `displacement`."""
-    model = molecule.model
+def start_errors(molecule: Molecule) -> np.ndarray:
+    """A guess in Å at each residue's error in the start, from the settled `molecule` and its `displacement`."""
+    model, displacement = molecule.model, molecule.model.displacement
     shifts = np.linalg.norm(model.xyz - molecule.start, axis=1)
     alpha = model.atoms_named("CA")
     own = np.minimum(np.hypot(np.where(alpha >= 0, shifts[alpha], model.residue_mean(shifts)), displacement), 3.0)
@@ -39,7 +39,7 @@ def start_errors(molecule: Molecule, displacement: np.ndarray) -> np.ndarray:
 
 
 def tethers(
-    errors: np.ndarray, confidence: np.ndarray, doubt: np.ndarray, support: np.ndarray, resolution: float
+    molecule: Molecule, errors: np.ndarray, doubt: np.ndarray, support: np.ndarray, resolution: float
 ) -> np.ndarray:
     """Firm where the start has proved right or its predictor was sure, unless the map shows something else there."""
     usual_move = np.interp(resolution, *_MOVE_OF_A_RIGHT_START)
@@ -47,6 +47,6 @@ def tethers(
     kept = np.maximum(1 - doubt / _DOUBT_THAT_FREES, np.interp(support, *_KEPT_BY_SUPPORT))
     proved = np.clip(2 * earned / FIRMEST - 1, 0, 1)
     earned *= 1 + proved * kept * np.interp(resolution, *_EXTRA_BY_RESOLUTION)
-    sureness = np.clip((confidence - _DOUBTFUL) / (_CONFIDENT - _DOUBTFUL), 0, 1)
+    sureness = np.clip((molecule.model.confidence - _DOUBTFUL) / (_CONFIDENT - _DOUBTFUL), 0, 1)
     firmness = np.where(np.isnan(sureness), earned, sureness * np.maximum(earned, _OF_CONFIDENT))
     return np.isfinite(errors) * firmness * np.maximum(kept, np.interp(resolution, *_KEPT_BY_RESOLUTION))

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import contextlib
 import hashlib
+import io
 import json
-import zipfile
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
@@ -13,12 +13,13 @@ from typing import Any
 import numpy as np
 
 from cryomend import __version__
+from cryomend.checksums import checked_content, checksum
 from cryomend.errors import InputError
 from cryomend.executor.plain_data import decode, encode
 from cryomend.files import atomic_path, make_folder
 
-_FORMAT = 1
-_UNREADABLE = (OSError, EOFError, zipfile.BadZipFile, ValueError, LookupError, TypeError, AttributeError, ImportError)
+_FORMAT = 2
+_OF_OTHER_CODE = (ValueError, LookupError, TypeError, AttributeError, ImportError, InputError)
 
 
 class Checkpoints:
@@ -40,17 +41,20 @@ class Checkpoints:
         """The results that are stored, by their place in `keys`. A damaged one is simply computed again."""
         found = {}
         for index, key in enumerate(keys):
-            with contextlib.suppress(*_UNREADABLE), self._path(key).open("rb") as file, np.load(file) as stored:
+            if (content := checked_content(self._path(key))) is None:
+                continue
+            with contextlib.suppress(*_OF_OTHER_CODE), np.load(io.BytesIO(content)) as stored:
                 arrays = [stored[f"arr_{number}"] for number in range(len(stored) - 1)]
                 found[index] = decode(json.loads(stored["outline"].tobytes()), arrays)
         return found
 
     def save(self, key: str, result: Any) -> None:
-        outline, arrays = encode(result)
+        (outline, arrays), path, archive = encode(result), self._path(key), io.BytesIO()
+        np.savez(archive, *arrays, outline=np.frombuffer(json.dumps(outline).encode(), np.uint8))
         with contextlib.suppress(InputError):  # a full disk should cost the checkpoint, not the job
             make_folder(self.folder)
-            with atomic_path(self._path(key)) as path, path.open("wb") as file:
-                np.savez(file, *arrays, outline=np.frombuffer(json.dumps(outline).encode(), np.uint8))
+            with atomic_path(path) as temporary:
+                temporary.write_bytes(archive.getvalue() + checksum(path, archive.getvalue()))
 
     def clear(self) -> None:
         """Remove the checkpoints, and the folder unless it holds anything else."""

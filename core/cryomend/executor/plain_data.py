@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from importlib import import_module
 from typing import Any
 
@@ -25,7 +25,7 @@ def encode(value: Any) -> tuple[Any, list[np.ndarray]]:
         if (fields := _field_names(type(item))) is not None:
             name = f"{type(item).__module__}:{type(item).__qualname__}"
             return {"record": [name, {field: outline(getattr(item, field)) for field in fields}]}
-        if isinstance(item, dict):
+        if isinstance(item, Mapping):
             return {"dict": [[outline(key), outline(each)] for key, each in item.items()]}
         if type(item) in _SEQUENCES.values():
             ordered = sorted(item) if isinstance(item, set | frozenset) else item

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from typing import cast, get_args
 
 import numpy as np
@@ -12,6 +13,7 @@ import numpy as np
 from cryomend.engine.settings import Effort, Settings
 from cryomend.errors import InputError
 from cryomend.files import PathLike, read_text
+from cryomend.jobs.catalogue import MAX_SEED
 from cryomend.model.model import Model
 from cryomend.model.selection import select_residues
 
@@ -28,10 +30,6 @@ _PDB_ID = re.compile(r"(?:pdb_0000|pdb)?([0-9][a-z0-9]{3})(?:[_.:-]\w+|[a-z0-9]{
 
 
 def make_settings(
-    model: Model,
-    *,
-    select: Selection | None = None,
-    freeze: Selection | None = None,
     restraints: Restraints = (),
     exclude_fragments: Exclusions = (),
     effort: str = "standard",
@@ -39,8 +37,8 @@ def make_settings(
 ) -> Settings:
     if effort not in get_args(Effort):
         raise InputError(f"There is no effort '{effort}'. Choose quick, standard or thorough.")
-    if not 0 <= seed < 2**31:
-        raise InputError(f"A seed of {seed} is not possible. Give a whole number from 0 to {2**31 - 1}.")
+    if not 0 <= seed <= MAX_SEED:
+        raise InputError(f"A seed of {seed} is not possible. Give a whole number from 0 to {MAX_SEED}.")
     files = [restraints] if isinstance(restraints, str | os.PathLike) else restraints
     for path in files:
         read_text(path)  # so that a mistyped name is found now
@@ -48,7 +46,6 @@ def make_settings(
         effort=cast(Effort, effort),
         seed=seed,
         excluded_entries=excluded_entries(exclude_fragments),
-        movable=_movable(model, select, freeze),
         restraint_files=tuple(os.fspath(path) for path in files),
     )
 
@@ -67,13 +64,13 @@ def residue_mask(model: Model, selection: Selection) -> np.ndarray:
     return mask
 
 
-def _movable(model: Model, select: Selection | None, freeze: Selection | None) -> np.ndarray | None:
+def with_movable(model: Model, select: Selection | None, freeze: Selection | None) -> Model:
     movable = np.ones(model.residue_count, bool) if select is None else residue_mask(model, select)
     if freeze is not None:
         movable = movable & ~residue_mask(model, freeze)
     if not movable.any():
         raise InputError("No residue is left free to change. Select more, or freeze less.")
-    return None if movable.all() else movable
+    return replace(model, movable=movable)
 
 
 def excluded_entries(source: Exclusions) -> frozenset[str]:

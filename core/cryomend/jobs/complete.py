@@ -46,18 +46,12 @@ def complete(
     inputs = load_inputs(model, map, resolution, test_map=test_map, half_maps=half_maps, voxel_size=voxel_size)
     if sequence is None and alignment is None and not inputs.model.header.sequences:
         raise InputError(f"{inputs.model.header.name or 'The model'} has no sequence records. Give --sequence FASTA.")
-    settings = make_settings(
-        inputs.model,
-        select=select,
-        restraints=restraints,
-        exclude_fragments=exclude_fragments,
-        effort=effort,
-        seed=seed,
-    )
+    settings = make_settings(restraints, exclude_fragments, effort, seed)
     outputs = Outputs(out, json, unit_only=unit_only)
     job = Job(inputs, settings, outputs, progress, sequence, alignment, exclude_fragments)
+    job.choose(select)
     job.start_in_place(symmetry)
     job.thread(sequence, alignment)
     with using_cores(threads):
         job.build_missing(job.progress.part(0, 0.98))
-    return job.finish(validate=validate)
+    return job.finish(validate)

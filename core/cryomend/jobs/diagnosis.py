@@ -3,18 +3,15 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from cryomend.errors import PlacementError
 from cryomend.maps.correlation import cc_mask
 from cryomend.maps.density_map import DensityMap
+from cryomend.maps.target import Target
 from cryomend.model.model import Model
 from cryomend.model.names import HYDROGENS
-
-if TYPE_CHECKING:
-    from cryomend.jobs.inputs import Inputs
 
 FINEST_IN_VOXELS = 1.25
 """A map holds nothing finer than two voxels. By judgement, a resolution finer than this many is a mistake."""
@@ -39,8 +36,9 @@ class Misfit:
     """Whether scores and local repairs would be meaningless."""
 
 
-def check_fit(model: Model, density: DensityMap, resolution: float, correlation: float | None = None) -> Misfit | None:
+def check_fit(model: Model, target: Target, correlation: float | None = None) -> Misfit | None:
     """What is wrong with the model's place in the map, if anything. `correlation` is its CC_mask, if known."""
+    density, resolution = target.density, target.resolution
     if misfit := check_extent(model, density):
         return misfit
     model = replace(model, b=np.full(model.atom_count, typical_b(resolution)))
@@ -48,7 +46,7 @@ def check_fit(model: Model, density: DensityMap, resolution: float, correlation:
         correlation = cc_mask(model, density, resolution)
     if correlation >= _GOOD_FIT:
         return None
-    name, voxel = density.name or "the map", float(density.voxel.mean())
+    name, voxel = target.name, float(density.voxel.mean())
     size = voxel * _best_scale(model, density)
     if abs(size / voxel - 1) > 0.005 and FINEST_IN_VOXELS * size < resolution:
         rescaled = cc_mask(model, density.with_voxel_size(size), max(resolution, 2 * size))
@@ -72,15 +70,15 @@ def check_fit(model: Model, density: DensityMap, resolution: float, correlation:
     )
 
 
-def check_scale(model: Model, density: DensityMap, resolution: float) -> Misfit | None:
+def check_scale(model: Model, target: Target) -> Misfit | None:
     """A voxel size that is a few per cent off, which a refinement would absorb by stretching the model."""
     from cryomend.placement.map_scale import magnification
 
-    if (factor := magnification(model, density, resolution)) == 1:
+    if (factor := magnification(model, target)) == 1:
         return None
-    voxel = float(density.voxel.mean())
+    voxel = float(target.density.voxel.mean())
     return Misfit(
-        f"The voxel size of {density.name or 'the map'} looks {abs(factor - 1):.1%} too "
+        f"The voxel size of {target.name} looks {abs(factor - 1):.1%} too "
         f"{'large' if factor > 1 else 'small'}: the model fits best at {voxel / factor:.4g} Å, not {voxel:.4g} Å. "
         f"Refinement would {'stretch' if factor > 1 else 'squeeze'} it to match. Unless the model itself is out of "
         f"scale, give the true size, such as --voxel-size {voxel / factor:.4g}.",
@@ -103,9 +101,9 @@ def check_extent(model: Model, density: DensityMap) -> Misfit | None:
     )
 
 
-def require_fit(inputs: Inputs) -> tuple[str, ...]:
+def require_fit(model: Model, target: Target) -> tuple[str, ...]:
     """For jobs that do not dock: refuse a model that is not in its density, and note one that barely is."""
-    misfit = check_fit(inputs.model, inputs.density, inputs.resolution)
+    misfit = check_fit(model, target)
     if misfit and misfit.fatal:
         raise PlacementError(misfit.message)
     return (misfit.message,) if misfit else ()

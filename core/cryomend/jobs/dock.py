@@ -5,24 +5,20 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
-import numpy as np
-
+from cryomend.editing.residues import copy_as
 from cryomend.engine.settings import Settings
-from cryomend.errors import PlacementError
 from cryomend.executor.cores import using_cores
 from cryomend.files import PathLike
+from cryomend.jobs.catalogue import MAX_COPIES
 from cryomend.jobs.choices import MAX_THREADS, check_count
-from cryomend.jobs.diagnosis import check_fit
 from cryomend.jobs.inputs import MapSource, ModelSource, load_inputs
 from cryomend.jobs.job import Job
 from cryomend.jobs.outputs import Outputs
 from cryomend.jobs.result import Result
-from cryomend.model.model import concatenate, rename_chains, unused_chain_names
+from cryomend.model.model import concatenate, unused_chain_names, with_header
 from cryomend.model.poses import moved
 from cryomend.placement.docking import dock_model
 from cryomend.progress import Progress
-
-MAX_COPIES = 1000  # more is a slip of the hand
 
 
 def dock(
@@ -45,22 +41,18 @@ def dock(
     check_count("threads", threads, MAX_THREADS)
     inputs = load_inputs(model, map, resolution, test_map=test_map, half_maps=half_maps, voxel_size=voxel_size)
     job, start = Job(inputs, Settings(), Outputs(out, json), progress), inputs.model
-    job.before = job.scores()
-    misfit = check_fit(start, job.density, job.resolution, job.before.cc_mask)
-    if misfit and misfit.voxel_size:
-        raise PlacementError(misfit.message)
+    job.read_b_column()
+    job.score_start()
     with using_cores(threads):
-        poses = dock_model(start, job.density, job.resolution, copies, job.progress.part(0, 0.98))
+        poses = dock_model(job.model, job.target, copies, job.progress.part(0, 0.98))
 
     chains = list(dict.fromkeys(start.chain.tolist()))
     fresh, placed = unused_chain_names(chains), []
     for index, pose in enumerate(poses):
         names = {chain: next(fresh) if index else chain for chain in chains}
-        placed.append(rename_chains(replace(start, xyz=moved(start.xyz, pose.transform)), names))
+        placed.append(copy_as(replace(start, xyz=moved(start.xyz, pose.transform)), names))
         job.notes.append(f"Placed {', '.join(names.values())} with a z-score of {pose.z:.1f}.")
     if len(poses) < copies:
         job.notes.append(f"The map convincingly holds only {len(poses)} of the {copies} copies.")
-    whole = concatenate(placed)
-    whole = replace(whole, header=replace(whole.header, operators=None))  # they were those of the old frame
-    job.follow(whole, np.tile(job.source, len(poses)))
-    return job.finish(validate=validate)
+    job.model = with_header(concatenate(placed), operators=None)  # they were those of the old frame
+    return job.finish(validate)

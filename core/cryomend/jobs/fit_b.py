@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from cryomend.energy.b_factors import fit_b_factors
+from cryomend.engine.settings import Settings
 from cryomend.files import PathLike
-from cryomend.jobs.choices import Selection, make_settings
+from cryomend.jobs.choices import Selection
 from cryomend.jobs.inputs import MapSource, ModelSource, load_inputs
 from cryomend.jobs.job import Job
 from cryomend.jobs.outputs import Outputs
@@ -33,8 +34,8 @@ def fit_b(
 ) -> Result:
     """Fit the B factors of a placed model, and move nothing. The arguments are those of `refine`."""
     inputs = load_inputs(model, map, resolution, test_map=test_map, half_maps=half_maps, voxel_size=voxel_size)
-    settings = make_settings(inputs.model, select=select, freeze=freeze)
-    job = Job(inputs, settings, Outputs(out, json, unit_only=unit_only), progress)
+    job = Job(inputs, Settings(), Outputs(out, json, unit_only=unit_only), progress)
+    job.choose(select, freeze)
     job.start_in_place(symmetry)
-    job.model = fit_b_factors(job.model, job.density, job.resolution, job.settings, job.progress.part(0, 0.98))
-    return job.finish(validate=validate)
+    job.model = fit_b_factors(job.model, job.target, job.progress.part(0, 0.98))
+    return job.finish(validate)

@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -14,17 +13,18 @@ from cryomend.errors import InputError, PlacementError
 from cryomend.files import PathLike
 from cryomend.jobs.diagnosis import FINEST_IN_VOXELS, check_extent
 from cryomend.maps.correlation import cc_mask, pearson
-from cryomend.maps.density_map import DensityMap
+from cryomend.maps.density_map import RESOLUTION_RANGE, DensityMap
 from cryomend.maps.half_maps import half_map_fsc
 from cryomend.maps.mrc import is_map, read_map
 from cryomend.maps.resample import on_grid
+from cryomend.maps.target import Target
 from cryomend.model.formats.io import is_model, read_model
 from cryomend.model.model import Model
+from cryomend.model.residue_ids import distinct
 
 ModelSource = Model | PathLike
 MapSource = DensityMap | PathLike
 
-RESOLUTION_RANGE = (0.5, 30.0)  # Å: wide enough for any map that a model could be fitted to
 _SAME_VOXEL = 1e-5  # relative: a float32 header keeps seven digits
 _RECALIBRATED_VOXEL = 0.03  # magnification is seldom corrected by more
 _SAME_MAP = 0.99999  # a correlation that two maps with independent noise do not reach
@@ -35,24 +35,10 @@ _ANY_RESOLUTION = 5.0  # Å: good enough to tell which origin fits, before half 
 @dataclass(frozen=True, eq=False)
 class Inputs:
     model: Model
-    density: DensityMap
-    """The map to refine against."""
-    resolution: float
-    test_map: DensityMap | None = None
-    given_full_map: DensityMap | None = None
-    halves: bool = False
+    target: Target
     notes: tuple[str, ...] = ()
     paths: tuple[Path, ...] = ()
     """The files that were read, which no output may replace."""
-
-    @cached_property
-    def full_map(self) -> DensityMap | None:
-        """With half maps, the full map that was given, or else their mean."""
-        if self.given_full_map is not None or not self.halves or self.test_map is None:
-            return self.given_full_map
-        values = np.add(self.density.values, self.test_map.values, dtype=np.float32)
-        values /= 2
-        return replace(self.density, values=values, name="the mean of the half maps")
 
 
 def load_inputs(
@@ -64,6 +50,19 @@ def load_inputs(
     half_maps: Sequence[MapSource] | None = None,
     voxel_size: float | None = None,
 ) -> Inputs:
+    paths, model = paths_among(model, map, test_map, *(half_maps or ())), load_model(model)
+    target, notes = load_target(map, resolution, test_map, half_maps, voxel_size, model)
+    return Inputs(model, target, model.header.notes + notes, paths)
+
+
+def load_target(
+    map: MapSource | None,
+    resolution: float | None,
+    test_map: MapSource | None = None,
+    half_maps: Sequence[MapSource] | None = None,
+    voxel_size: float | None = None,
+    model: Model | None = None,
+) -> tuple[Target, tuple[str, ...]]:
     """Of `half_maps`, the first is refined against and the second tests. They also give a missing `resolution`."""
     if half_maps is not None and (test_map is not None or isinstance(half_maps, str) or len(half_maps) != 2):
         raise InputError("Give either one test map or two half maps: the second half map is the test map.")
@@ -73,13 +72,13 @@ def load_inputs(
         raise InputError("No resolution was given. Give the map's, in ångströms, such as --resolution 3.8.")
     if resolution is not None and not RESOLUTION_RANGE[0] <= resolution <= RESOLUTION_RANGE[1]:
         raise InputError(f"A resolution of {resolution:g} Å is outside 0.5 to 30 Å. Give ångströms, such as 3.8.")
-    paths = paths_among(model, map, test_map, *(half_maps or ()))
-    model = load_model(model)
-    notes = model.header.notes
+    notes: tuple[str, ...] = ()
 
     def load(source: MapSource) -> DensityMap:
         nonlocal notes
         density = load_map(source, voxel_size)
+        if model is None:
+            return density
         if misfit := check_extent(model, density):
             raise PlacementError(misfit.message)
         density, said = settle_origin(model, density, resolution or _ANY_RESOLUTION)
@@ -101,14 +100,14 @@ def load_inputs(
         if test is not None:
             _refuse_twins(density, test)
     resolution, said = _within_sampling(resolution, density)
-    return Inputs(model, density, resolution, test, full, half_maps is not None, notes + said, paths)
+    return Target(density, resolution, test, halves=half_maps is not None, given_full_map=full), notes + said
 
 
 def load_model(source: ModelSource) -> Model:
     if isinstance(source, Model):
         if not source.atom_count or not np.isfinite(source.xyz).all():
             raise InputError("The model has no atoms, or coordinates that are not numbers.")
-        return source
+        return replace(source.without_annotations(), residue_id=distinct(source.residue_id))
     if is_map(source):
         raise InputError(f"{source} is a map, where a model should be. Give the model first and then the map.")
     return read_model(source)

@@ -4,18 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
-from cryomend.engine.settings import Outcome
-from cryomend.errors import InputError, PlacementError
+from cryomend.editing.residues import delete
+from cryomend.errors import InputError
 from cryomend.executor import Executor
 from cryomend.executor.checkpoints import Checkpoints
 from cryomend.executor.cores import using_cores
 from cryomend.files import PathLike, check_output_folder
 from cryomend.jobs.choices import MAX_THREADS, Exclusions, Restraints, Selection, check_count, make_settings
-from cryomend.jobs.diagnosis import check_fit
 from cryomend.jobs.inputs import MapSource, ModelSource, load_inputs
 from cryomend.jobs.job import Job, Sequences
 from cryomend.jobs.outputs import Outputs
@@ -30,6 +30,7 @@ from cryomend.placement.docking import dock_model
 from cryomend.placement.place import place_model
 from cryomend.placement.prediction import AlignedError, read_pae
 from cryomend.progress import Progress
+from cryomend.refinement.ensemble import relaxed_ensemble, trajectory_spread
 from cryomend.refinement.protocol import refine_model
 from cryomend.refinement.warm_up import warming_up
 from cryomend.symmetry.description import parse_symmetry
@@ -81,17 +82,11 @@ def refine(
     if symmetry is not None:
         parse_symmetry(symmetry)  # a mistyped name should not cost a docking
     inputs = load_inputs(model, map, resolution, test_map=test_map, half_maps=half_maps, voxel_size=voxel_size)
-    settings = make_settings(
-        inputs.model,
-        select=select,
-        freeze=freeze,
-        restraints=restraints,
-        exclude_fragments=exclude_fragments,
-        effort=effort,
-        seed=seed,
+    settings = make_settings(restraints, exclude_fragments, effort, seed)
+    job = Job(
+        inputs, settings, Outputs(out, json, ensemble, unit_only), progress, sequence, alignment, pae, exclude_fragments
     )
-    outputs = Outputs(out, json, ensemble, unit_only)
-    job = Job(inputs, settings, outputs, progress, sequence, alignment, pae, exclude_fragments)
+    job.choose(select, freeze)
     errors = pae if pae is None or isinstance(pae, AlignedError) else read_pae(pae, inputs.model)
     own_checkpoints = Path(f"{out}.checkpoints") if checkpoints is None and out is not None else None
     if checkpoints is not None:
@@ -106,35 +101,35 @@ def refine(
         _find_unit(job, symmetry)
         job.thread(sequence, alignment)
         start = _place(job, errors)
-        placed_source = job.source
         if sequence is not None or alignment is not None:
             job.build_missing(job.progress.part(0.1, 0.2))
-        outcome = _refine(job, executor, job.progress.part(0.2, 0.8 if full_map_pass else 0.98))
+        trajectories = _refine(job, executor, job.progress.part(0.2, 0.8 if full_map_pass else 0.98))
         if full_map_pass:
-            outcome = _refine_against_full_map(job, executor, job.progress.part(0.8, 0.98))
+            _refine_against_full_map(job, executor, job.progress.part(0.8, 0.98))
         if executor.resumed:
             job.notes.append("Part of the work was taken from the checkpoints of an earlier run.")
-        fit = assess_fit(job.model, job.density, job.resolution, None, job.settings.operators)
+        fit = assess_fit(job.model, replace(job.target, test_map=None))
         if not validate and json is None:  # a validation makes these remarks itself
-            job.notes += contradictions(fit, job.density, job.settings.operators)
-        unseen, members = _trim(job, fit.unsupported, outcome.ensemble) if trim else (fit.unsupported, outcome.ensemble)
-        _note_unseen(job, unseen)
-        far = moved_stretches(job.model, start, _indices_in(placed_source, job.source))
-        result = job.finish(ensemble=members, unsupported=unseen, moved=far, validate=validate, executor=executor)
+            job.notes += contradictions(fit, job.target)
+        if trim:
+            _trim(job, fit.unsupported)
+        if (unseen := job.model.carried(fit.unsupported, fit.model, False)).any():
+            where = short_selection(job.model, unseen)
+            job.notes.append(f"The map shows nothing at {where}, so it did not place them. --trim removes them.")
+        members = partial(relaxed_ensemble, job.model, trajectories, job.target, settings, threads)
+        spread, far = trajectory_spread(job.model, trajectories), moved_stretches(job.model, start)
+        result = job.finish(validate, members=members, spread=spread, unsupported=unseen, moved=far)
     if own_checkpoints:
         Checkpoints(own_checkpoints).clear()
     return result
 
 
 def _find_unit(job: Job, symmetry: str | None) -> None:
-    """Score the start, stop at a wrong voxel size, and reduce the model to one unit."""
-    job.before = job.scores()
-    misfit = check_fit(job.model, job.density, job.resolution, job.before.cc_mask)
-    if misfit and misfit.voxel_size:
-        raise PlacementError(misfit.message)
-    if misfit and misfit.fatal and symmetry is not None and job.settings.movable is None:
+    """Score the start, and reduce the model to one unit."""
+    misfit = job.score_start()
+    if misfit and misfit.fatal and symmetry is not None and job.model.movable.all():
         # Only in its place can a model be compared with the map's axes.
-        docking = dock_model(job.model, job.density, job.resolution, progress=job.progress.part(0, 0.05))[0]
+        docking = dock_model(job.model, job.target, progress=job.progress.part(0, 0.05))[0]
         job.model = replace(job.model, xyz=moved(job.model.xyz, docking.transform))
         job.notes.append(docking.note)
     job.apply_symmetry(symmetry)
@@ -144,68 +139,43 @@ def _find_unit(job: Job, symmetry: str | None) -> None:
 
 def _place(job: Job, errors: AlignedError | None) -> Model:
     """Returns the start, moved only as a whole."""
-    placed = place_model(
-        job.model,
-        job.density,
-        job.resolution,
-        movable=job.settings.movable,
-        operators=job.settings.operators,
-        confidence=job.settings.confidence,
-        pae=errors and errors._replace(row=np.append(errors.row, -1)[job.source]),
-        progress=job.progress.part(0.05, 0.1),
-    )
+    errors = errors and errors._replace(row=job.model.carried(errors.row, job.inputs.model, -1))
+    placed = place_model(job.model, job.target, errors, job.progress.part(0.05, 0.1))
     start = job.model = replace(job.model, xyz=moved(job.model.xyz, placed.pose))
     job.remark_on_scale()
-    job.model, job.settings = placed.model, replace(job.settings, displacement=placed.moved)
+    job.model = placed.model
     job.notes += placed.notes
     return start
 
 
-def _indices_in(earlier: np.ndarray, later: np.ndarray) -> np.ndarray:
-    """For each residue of the `later` value of `Job.source`, its index in the `earlier` one, or -1."""
-    index = np.full(earlier.max() + 2, -1)
-    index[earlier[earlier >= 0]] = np.flatnonzero(earlier >= 0)
-    return index[later]
+def _refine(job: Job, executor: Executor, progress: Progress) -> tuple[Model, ...]:
+    """Returns the trajectories. The map goes on record first, since a stopped job's model has seen it too."""
+    job.model = having_seen(job.model, job.target.density)
+    job.model, trajectories, notes = refine_model(job.model, job.target, job.settings, executor, progress)
+    job.notes += notes
+    return trajectories
 
 
-def _refine(job: Job, executor: Executor, progress: Progress) -> Outcome:
-    settings = replace(job.settings, polish_ensemble=job.outputs.ensemble is not None)
-    outcome = refine_model(job.model, job.density, job.resolution, settings, executor, progress)
-    job.model = outcome.model
-    job.notes += outcome.notes
-    return outcome
+def _trim(job: Job, unseen: np.ndarray) -> None:
+    if (removed := unseen & job.model.movable).any() and not removed.all():
+        where = short_selection(job.model, removed)
+        job.notes.append(f"Removed {removed.sum()} residues that the map does not show: {where}.")
+        job.model = delete(job.model, removed)
 
 
-def _trim(job: Job, unseen: np.ndarray, ensemble: tuple[Model, ...]) -> tuple[np.ndarray, tuple[Model, ...]]:
-    """Remove the unseen residues that are not frozen. Returns what is left of the other two arguments."""
-    kept = ~unseen if job.settings.movable is None else ~(unseen & job.settings.movable)
-    if kept.all() or not kept.any():
-        return unseen, ensemble
-    job.notes.append(
-        f"Removed {(~kept).sum()} residues that the map does not show: {short_selection(job.model, ~kept)}."
-    )
-    job.follow(job.model.keep_residues(kept), np.flatnonzero(kept))
-    return unseen[kept], tuple(member.keep_residues(kept) for member in ensemble)
-
-
-def _note_unseen(job: Job, unseen: np.ndarray) -> None:
-    if unseen.any():
-        where = short_selection(job.model, unseen)
-        job.notes.append(f"The map shows nothing at {where}, so it did not place them. --trim removes them.")
-
-
-def _refine_against_full_map(job: Job, executor: Executor, progress: Progress) -> Outcome:
+def _refine_against_full_map(job: Job, executor: Executor, progress: Progress) -> None:
     """The test map is part of the full map, so its score is recorded now and never used again."""
-    inputs, last = job.inputs, job.scores()
-    assert inputs.full_map is not None and inputs.test_map is not None
+    halves, last = job.target, job.scores()
+    assert halves.test_map is not None
     job.notes.append(
         f"The last pass used the full map, so the result is no longer cross-validated. Before it, the FSC-average was "
         f"{last.fsc_average:.3f} against the first half map and {last.free_fsc:.3f} against the second."
     )
-    full = inputs.full_map.around(job.model.xyz, _FULL_MAP_MARGIN)
-    job.model = having_seen(job.model, inputs.density)
-    job.density = weighted_full_map(full, half_map_fsc(inputs.density, inputs.test_map, job.model))
-    job.inputs, job.settings = replace(inputs, test_map=None), replace(job.settings, effort="quick")
-    outcome = _refine(job, executor, progress)
-    job.density = inputs.full_map
-    return outcome
+    fsc = half_map_fsc(halves.density, halves.test_map, job.model)
+    weighted = weighted_full_map(halves.full_map.around(job.model.xyz, _FULL_MAP_MARGIN), fsc)
+    job.model, job.target = (
+        having_seen(job.model, halves.full_map),
+        replace(halves, density=halves.full_map, test_map=None),
+    )
+    quick = replace(job.settings, effort="quick")
+    job.model = refine_model(job.model, replace(job.target, density=weighted), quick, executor, progress).model

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
@@ -61,23 +60,21 @@ def register(
     """
     check_count("threads", threads, MAX_THREADS)
     inputs = load_inputs(model, map, resolution, test_map=test_map, half_maps=half_maps, voxel_size=voxel_size)
-    settings = make_settings(
-        inputs.model, restraints=restraints, exclude_fragments=exclude_fragments, effort=effort, seed=seed
-    )
+    settings = make_settings(restraints, exclude_fragments, effort, seed)
     chosen, letters = residue_mask(inputs.model, select), {letters for _, letters in read_sequences(sequence)}
     if len(letters) > 1:
         raise InputError(f"There are {len(letters)} sequences to thread. Give only that of the selected chain.")
     job = Job(inputs, settings, Outputs(out, json, ensemble, unit_only), progress, sequence, exclude_fragments)
     job.start_in_place(symmetry)
-    first, last = _stretch(job.model, chosen[job.source])
+    first, last = _stretch(job.model, job.model.carried(chosen, inputs.model, False))
     with Executor(threads) as executor:
-        arguments = (job.model, job.density, job.resolution, first, last, job.settings, executor)
+        arguments = (job.model, job.target, first, last, job.settings, executor)
         ranked = rank_registers(*arguments, job.progress.part(0, 0.98), next(iter(letters), None))
-    job.model, job.settings = ranked[0].model, replace(job.settings, confidence=None)
+    job.model = ranked[0].model
     if len(ranked) > 1:
         job.notes.append(f"Best: {ranked[0].label}, {ranked[0].gain - ranked[1].gain:.1f} kT ahead of the next.")
     return job.finish(
-        ensemble=tuple(alternative.model for alternative in ranked),
+        members=lambda: tuple(alternative.model for alternative in ranked),
         ranking=tuple((alternative.label, float(alternative.gain)) for alternative in ranked),
         validate=validate,
     )

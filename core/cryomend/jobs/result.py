@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -11,6 +13,7 @@ import numpy as np
 from cryomend.files import PathLike, check_output, make_folder, write_json
 from cryomend.maps.correlation import cc_mask
 from cryomend.maps.density_map import DensityMap
+from cryomend.maps.target import Target
 from cryomend.model.formats.io import write_model
 from cryomend.model.model import Model
 from cryomend.model.movement import FAR, MovedStretch
@@ -31,17 +34,15 @@ class FitScores(NamedTuple):
     """The FSC-average against the test map."""
 
     @classmethod
-    def of(
-        cls, model: Model, density: DensityMap, resolution: float, operators: np.ndarray, test_map: DensityMap | None
-    ) -> FitScores:
-        masked = MaskedModel(model, density, resolution, operators)
+    def of(cls, model: Model, target: Target) -> FitScores:
+        masked = MaskedModel(model, target)
 
         def average(against: DensityMap) -> float:
             curves = masked.curves(against)
             return curves.average(curves.work)
 
-        correlation = cc_mask(model, masked.box.grid, resolution, masked.model_map)
-        return cls(correlation, average(density), None if test_map is None else average(test_map))
+        correlation = cc_mask(model, masked.box.grid, target.resolution, masked.model_map)
+        return cls(correlation, average(target.density), average(target.test_map) if target.test_map else None)
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,14 +61,21 @@ class Result:
     """For each residue, whether the map shows nothing there, so that the map did not place it."""
     moved: tuple[MovedStretch, ...] = ()
     """The stretches that a refinement left over 3 Å from the start, a rigid move of the whole aside."""
-    ensemble: tuple[Model, ...] = ()
-    """Other solutions, best first."""
+    members: Callable[[], tuple[Model, ...]] = field(default=tuple, repr=False)
+    """Gives `ensemble`. A refinement's is relaxed only once it is asked for."""
+    spread: np.ndarray | None = None
+    """For each residue, the RMS distance in Å at which the search left its other solutions: where they disagree."""
     ranking: tuple[tuple[str, float], ...] = ()
     """For `register`, a label and a score for each member of `ensemble`."""
     validation: Validation | None = None
     notes: tuple[str, ...] = ()
     written: tuple[Path, ...] = ()
     inputs: tuple[Path, ...] = field(default=(), repr=False)
+
+    @property
+    def ensemble(self) -> tuple[Model, ...]:
+        """Other solutions, best first."""
+        return self.members()
 
     @property
     def cc_mask(self) -> float:
@@ -93,20 +101,14 @@ class Result:
             write_model(model, path, self.resolution, self.operators)
         return paths
 
-    @property
-    def spread(self) -> np.ndarray | None:
-        """For each residue, the RMS distance in Å of the ensemble's atoms from the model's: where they disagree."""
-        if self.ranking or not self.ensemble or any(one.atom_count != self.unit.atom_count for one in self.ensemble):
-            return None
-        squares = np.mean([((member.xyz - self.unit.xyz) ** 2).sum(1) for member in self.ensemble], 0)
-        return np.sqrt(self.unit.residue_mean(squares))
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"members": partial(tuple, self.members())}
 
     def as_json(self) -> dict[str, Any]:
         """The scores, with those of `validation` and its list of residues if the job made it."""
         record = self.validation.as_json() if self.validation else {}
-        spread = self.spread
         for index, residue in enumerate(record.get("residues", ())):
-            residue["ensemble_spread"] = None if spread is None else round(float(spread[index]), 3)
+            residue["ensemble_spread"] = None if self.spread is None else round(float(self.spread[index]), 3)
         return record | {
             "cc_mask": self.cc_mask,
             "fsc_average": self.fsc_average,

@@ -14,17 +14,13 @@ from cryomend.files import PathLike, check_output, check_output_folder, make_fol
 from cryomend.jobs.choices import MAX_THREADS, Restraints, check_count, make_settings
 from cryomend.jobs.diagnosis import require_fit
 from cryomend.jobs.inputs import MapSource, ModelSource, load_inputs, paths_among
-from cryomend.jobs.job import Job
+from cryomend.jobs.job import COMPUTED_MAPS, Job
 from cryomend.jobs.outputs import Outputs
-from cryomend.maps.model_density import map_and_model
 from cryomend.maps.mrc import write_map
-from cryomend.maps.sharpening import difference_map, sharpened_map
 from cryomend.progress import Progress
-from cryomend.validation.fit import assess_fit
+from cryomend.validation.findings import Depth
 from cryomend.validation.report.export import csv_paths
-from cryomend.validation.result import Depth, Validation
-
-MAP_NAMES = ("sharpened.mrc", "difference.mrc", "model.mrc")
+from cryomend.validation.result import Validation
 
 
 def validate(
@@ -55,35 +51,23 @@ def validate(
         raise InputError(f"There is no depth '{depth}'. Choose fit, quick or deep.")
     check_count("threads", threads, MAX_THREADS)
     inputs = load_inputs(model, map, resolution, test_map=test_map, half_maps=half_maps, voxel_size=voxel_size)
-    job = Job(inputs, make_settings(inputs.model, restraints=restraints), Outputs(), progress)
-    _check_outputs(inputs.paths + paths_among(*job.settings.restraint_files), json, csv, report, maps)
-    job.notes += require_fit(inputs)
+    job = Job(inputs, make_settings(restraints), Outputs(), progress)
+    _check_outputs(job.paths, json, csv, report, maps)
+    job.notes += require_fit(job.model, job.target)
     if depth != "fit":
         job.remark_on_scale()
     job.read_b_column()
     job.apply_symmetry(symmetry)
-    if depth == "fit":
-        result = assess_fit(job.model, job.density, job.resolution, inputs.test_map, job.settings.operators)
-    else:
-        from cryomend.validation.assess import assess_model
-
-        with using_cores(threads), Executor(threads) as executor:
-            result = assess_model(
-                job.model,
-                job.density,
-                job.resolution,
-                test_map=inputs.test_map,
-                depth=cast(Depth, depth),
-                settings=job.settings,
-                executor=executor,
-                progress=job.progress,
-            )
+    with using_cores(threads), Executor(threads) as executor:
+        result = job.assess(cast(Depth, depth), executor, job.progress)
     result = replace(result, notes=tuple(dict.fromkeys((*job.notes, *result.notes))))
     for path, save in ((json, result.save_json), (csv, result.save_csv), (report, result.save_report)):
         if path is not None:
             save(path)
     if maps is not None:
-        _write_maps(job, Path(maps))
+        make_folder(maps)
+        for name in COMPUTED_MAPS:
+            write_map(job.computed_map(name), Path(maps, f"{name}.mrc"))
     return result
 
 
@@ -93,22 +77,8 @@ def _check_outputs(
     paths = [*paths_among(json, report), *([] if csv is None else csv_paths(csv))]
     if maps is not None:
         check_output_folder(maps)
-        paths += [Path(maps, name) for name in MAP_NAMES if Path(maps).is_dir()]
+        paths += [Path(maps, f"{name}.mrc") for name in COMPUTED_MAPS if Path(maps).is_dir()]
     for path in paths:
         check_output(path, inputs)
         if sum(path.resolve() == other.resolve() for other in paths) > 1:
             raise InputError(f"Two outputs are both {path}. Give each its own name.")
-
-
-def _write_maps(job: Job, folder: Path) -> None:
-    """From the full map where there is one, and the whole assembly."""
-    model, density = job.model, job.inputs.full_map or job.density
-    if len(job.settings.operators) > 1:
-        from cryomend.symmetry.assembly import assembly_of
-
-        model = assembly_of(model, job.settings.operators)
-    make_folder(folder)
-    sharpened, difference, calculated = (folder / name for name in MAP_NAMES)
-    write_map(sharpened_map(model, density, job.resolution), sharpened)
-    write_map(difference_map(model, density, job.resolution), difference)
-    write_map(map_and_model(model, density, job.resolution)[1], calculated)

@@ -33,6 +33,8 @@ NAMES = tuple(_SIDE_CHAINS)
 ATOM_NAMES = tuple(("N", "CA", "C", "O", *atoms.split()) for atoms in _SIDE_CHAINS.values())
 """Each type's heavy atoms, in the PDB's order. An atom's index here is its slot."""
 MAX_ATOMS = 14
+BACKBONE = ("N", "CA", "C", "O")
+N, CA, C, OXYGEN, CB = range(5)
 GLYCINE = LETTERS.index("G")
 PROLINE = LETTERS.index("P")
 

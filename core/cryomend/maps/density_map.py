@@ -9,6 +9,7 @@ import scipy
 
 from cryomend.errors import InputError
 
+RESOLUTION_RANGE = (0.5, 30.0)  # Å: wide enough for any map that a model could be fitted to
 VOXEL_RANGE = (0.01, 1000.0)  # Å: wide enough for any real map, so that only a damaged or unset header fails
 
 
@@ -47,9 +48,13 @@ class DensityMap:
 
     def around(self, xyz: np.ndarray, margin: float) -> DensityMap:
         """The box that holds `xyz` with `margin` to spare, in a shape that is quick to Fourier transform."""
+        return self.box(*self.bounds(xyz, margin))
+
+    def bounds(self, xyz: np.ndarray, margin: float) -> tuple[np.ndarray, np.ndarray]:
+        """The first voxel and the shape of `around`."""
         first = np.floor((xyz.min(0) - margin - self.origin) / self.voxel).astype(int)
         last = np.ceil((xyz.max(0) + margin - self.origin) / self.voxel).astype(int)
-        return self.box(first, np.array([scipy.fft.next_fast_len(int(size), real=True) for size in last - first + 1]))
+        return first, np.array([scipy.fft.next_fast_len(int(size), real=True) for size in last - first + 1])
 
 
 def check_finite(values: np.ndarray, name: str) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 from scipy import fft
@@ -43,6 +44,11 @@ class FourierBox:
         self.frequency = self.shell_mean(s)
         """Mean 1/d of each shell."""
         self._positions: dict[tuple[int, ...], np.ndarray] = {}
+
+    @cached_property
+    def observed(self) -> np.ndarray:
+        """The coefficients of `grid` itself."""
+        return self.transform(self.grid.values)
 
     def transform(self, values: np.ndarray) -> np.ndarray:
         """The coefficients of `values`, which may sample the cell on any grid that is fine enough."""

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import numpy as np
 
-from cryomend.maps.density_map import DensityMap
-from cryomend.maps.fourier import FourierBox, ratio
+from cryomend.maps.fourier import ratio
 from cryomend.maps.masks import inside_map, soft_mask
+from cryomend.maps.target import Target
 
 # In Å, by judgement. The mask is tighter than the FSC's, to keep unmodelled neighbours out.
 _MASK_RADIUS, _MASK_EDGE = 2.5, 2.5
@@ -20,13 +20,12 @@ class ScaledMap:
     The box also holds the atoms `with_context`.
     """
 
-    def __init__(self, density: DensityMap, resolution: float, xyz: np.ndarray, with_context: np.ndarray) -> None:
-        grid = density.around(np.concatenate([xyz, with_context]), _MARGIN)
-        self.box = box = FourierBox(grid, resolution)
-        self.mask = soft_mask(grid, xyz, _MASK_RADIUS, _MASK_EDGE) * inside_map(grid, density)
+    def __init__(self, target: Target, xyz: np.ndarray, with_context: np.ndarray) -> None:
+        self.box = box = target.box(np.concatenate([xyz, with_context]), _MARGIN)
+        self.mask = soft_mask(box.grid, xyz, _MASK_RADIUS, _MASK_EDGE) * inside_map(box.grid, target.density)
         self.filled = float(np.mean(self.mask**2))
         """The share of the box that the mask takes up."""
-        self.observed = box.transform(grid.values)
+        self.observed = box.observed
         for _ in range(2):  # the mask leaks strong shells into weak ones until the spectrum is flat
             self.observed = self.observed / box.amplitude(self.masked(self.observed))
         self._masked_observed = self.masked(self.observed)

@@ -8,6 +8,7 @@ from cryomend.maps.density_map import DensityMap
 from cryomend.maps.fourier import ratio
 from cryomend.maps.model_density import structure_factors
 from cryomend.maps.scaling import ScaledMap
+from cryomend.maps.target import Target
 from cryomend.model.model import Model
 
 # By judgement.
@@ -15,23 +16,23 @@ _EXTRA_MARGIN = 6.0  # Å, so that density which the model lacks can be seen
 _LOWEST_TENTH_B = 20.0  # Å²
 
 
-def sharpened_map(model: Model, density: DensityMap, resolution: float) -> DensityMap:
+def sharpened_map(model: Model, target: Target) -> DensityMap:
     """The map with each shell scaled to the model's amplitude and weighted by its FSC with the model, in σ.
 
     The model's B factors are lowered together until a tenth lie under 20 Å². The phases are the map's alone.
     """
-    return _Comparison(model, density, resolution).sharpened()
+    return _Comparison(model, target).sharpened()
 
 
-def difference_map(model: Model, density: DensityMap, resolution: float) -> DensityMap:
+def difference_map(model: Model, target: Target) -> DensityMap:
     """The sharpened map less the model scaled to it, in σ of that difference near the model."""
-    return _Comparison(model, density, resolution).difference()
+    return _Comparison(model, target).difference()
 
 
 class _Comparison:
-    def __init__(self, model: Model, density: DensityMap, resolution: float) -> None:
+    def __init__(self, model: Model, target: Target) -> None:
         corners = np.array([model.xyz.min(0) - _EXTRA_MARGIN, model.xyz.max(0) + _EXTRA_MARGIN])
-        self.scaled = scaled = ScaledMap(density, resolution, model.xyz, corners)
+        self.scaled = scaled = ScaledMap(target, model.xyz, corners)
         box = scaled.box
         sharper = replace(model, b=model.b - np.percentile(model.b, 10) + _LOWEST_TENTH_B)
         self.calculated = structure_factors(sharper, box)

@@ -1,13 +1,15 @@
 """Which residues the map does not show at all, as opposed to showing them badly."""
 
+from dataclasses import replace
+
 import numpy as np
 
-from cryomend.maps.density_map import DensityMap
 from cryomend.maps.fourier import ratio
 from cryomend.maps.model_density import Scatterers
 from cryomend.maps.resample import values_at
 from cryomend.maps.scaling import ScaledMap
 from cryomend.maps.surroundings import with_neighbouring_copies
+from cryomend.maps.target import Target
 from cryomend.model.along_chain import gaussian_mean, mask_of, runs_with_core, stretches
 from cryomend.model.chains import is_amino_acid
 from cryomend.model.model import Model
@@ -24,13 +26,13 @@ _WINDOW = 2.0
 _GOOD_QUANTILE = 0.75
 
 
-def density_level(model: Model, density: DensityMap, resolution: float, operators: np.ndarray) -> np.ndarray:
+def density_level(model: Model, target: Target) -> np.ndarray:
     """The coarse density at each residue and its neighbours in the chain, as a share of that at the better residues.
 
     Neither the map's scale and sharpening nor the model's B factors matter.
     """
-    xyz, source = with_neighbouring_copies(model.xyz, operators, _CONTEXT)
-    scaled = ScaledMap(density, max(resolution, _FINEST), model.xyz, xyz)
+    xyz, source = with_neighbouring_copies(model.xyz, target.operators, _CONTEXT)
+    scaled = ScaledMap(replace(target, resolution=max(target.resolution, _FINEST)), model.xyz, xyz)
     box = scaled.box
     calculated = Scatterers(box, model.element[source], np.ones(len(xyz))).structure_factors(
         xyz, np.full(len(xyz), _ANY_B)

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import replace
 
 import gemmi
 import numpy as np
 
-from cryomend.model.model import AtomAddress, Link, Model
+from cryomend.model.model import AtomAddress, Link, Model, residue_keys, with_header
 
 JOINED, BROKEN = "joined", "broken"
 """Kinds of link that overrule geometry about a peptide bond. They are never written to a model file."""
@@ -49,12 +48,11 @@ def joined_to_next(model: Model) -> np.ndarray:
     residue would fit in it. `with_joins` overrules both.
     """
     joined = _joined_by_geometry(model)
-    said = {_residue_id(link.first): link for link in model.header.links if link.kind in (JOINED, BROKEN)}
+    said = {link.first.residue: link for link in model.header.links if link.kind in (JOINED, BROKEN)}
     if said:
         amino = is_amino_acid(model)
-        ids = zip(model.chain.tolist(), model.number.tolist(), model.insertion.tolist(), strict=True)
-        for residue, residue_id in enumerate(list(ids)[:-1]):
-            link = said.get(residue_id)
+        for residue, key in enumerate(residue_keys(model)[:-1]):
+            link = said.get(key)
             if link and amino[residue : residue + 2].all() and link.second == address_of(model, residue + 1, "N"):
                 joined[residue] = link.kind == JOINED
     return joined
@@ -66,7 +64,7 @@ def with_joins(model: Model, joined: np.ndarray) -> Model:
     for residue in np.flatnonzero(joined != _joined_by_geometry(model)):
         kind = JOINED if joined[residue] else BROKEN
         links.append(Link(address_of(model, residue, "C"), address_of(model, residue + 1, "N"), kind))
-    return replace(model, header=replace(model.header, links=tuple(links)))
+    return with_header(model, links=tuple(links))
 
 
 def phosphate_to_next(model: Model) -> np.ndarray:
@@ -84,10 +82,6 @@ def _tabulated_as(model: Model, is_of_kind: Callable[[gemmi.ResidueInfo], bool])
     return np.array([is_of_kind(gemmi.find_tabulated_residue(name)) for name in names], bool)[of_residue]
 
 
-def _residue_id(address: AtomAddress) -> tuple[str, int, str]:
-    return address.chain, address.number, address.insertion
-
-
 def _joined_by_geometry(model: Model) -> np.ndarray:
     amino = is_amino_acid(model)
     both = amino & np.roll(amino, -1)
@@ -100,9 +94,9 @@ def _joined_by_geometry(model: Model) -> np.ndarray:
     stretched = consecutive & ~close & ((bond < _STRETCHED_BOND) | (alpha < longest))
     # A carbonyl that the file bonds to something else, as in an ester or an isopeptide, is taken.
     ends = (end for link in model.header.links if link.kind == "covalent" for end in (link.first, link.second))
-    if taken := {_residue_id(end) for end in ends if end.atom_name == "C"}:
+    if taken := {end.residue for end in ends if end.atom_name == "C"}:
         for residue in np.flatnonzero(stretched & (bond >= _STRETCHED_BOND)):
-            stretched[residue] = _residue_id(address_of(model, residue, "C")) not in taken
+            stretched[residue] = address_of(model, residue, "C").residue not in taken
     return (both & close) | stretched
 
 

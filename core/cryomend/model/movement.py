@@ -23,40 +23,32 @@ class MovedStretch:
     distance: float
     """How far in Å its furthest residue went."""
     before: Model
-    """Its residues as they lay, under their present names."""
+    """Its residues as they lay."""
 
     def put_back(self, model: Model) -> Model:
         """`model` with the atoms that it shares with `before` where they were."""
-        places = dict(zip(_atom_keys(self.before), self.before.xyz, strict=True))
-        residues = np.flatnonzero(np.isin(model.chain, self.before.chain) & np.isin(model.number, self.before.number))
+        residues = np.flatnonzero(model.index_in(self.before) >= 0)
         part, xyz = model.take_residues(residues), model.xyz.copy()
-        old = np.array([places.get(key, (np.nan,) * 3) for key in _atom_keys(part)]).reshape(-1, 3)
-        known = np.isfinite(old[:, 0])
+        source = part.atom_index_in(self.before)
+        known = source >= 0
+        shift = (self.before.xyz[source] - part.xyz) * known[:, None]
         # Atoms that were built since follow their residue.
-        shift = np.column_stack([part.residue_mean(np.where(known, axis, 0)) for axis in (old - part.xyz).T])
-        shift /= np.maximum(part.residue_mean(known.astype(float)), 1e-9)[:, None]
-        xyz[model.atoms_of(residues)] = np.where(known[:, None], old, part.xyz + shift[part.residue_of_atom])
+        mean = part.residue_mean(shift) / np.maximum(part.residue_mean(known.astype(float)), 1e-9)[:, None]
+        xyz[model.atoms_of(residues)] += np.where(known[:, None], shift, mean[part.residue_of_atom])
         return with_joins(replace(model, xyz=xyz), joined_to_next(model))
 
 
-def moved_stretches(model: Model, start: Model, source: np.ndarray) -> tuple[MovedStretch, ...]:
-    """Furthest first. `source` has each residue's index in `start`, which has the same names, or -1 if it is new."""
-    distance = np.linalg.norm(residue_places(model) - residue_places(start)[source], axis=1)
-    distance[(source < 0) | is_water(model)] = 0
-    found = []
+def movement(before: Model, after: Model) -> np.ndarray:
+    """How far each residue of `after` lies from its place in `before`, or NaN if it is new."""
+    source = after.index_in(before)
+    distance = np.linalg.norm(after.xyz[after.central_atoms] - before.xyz[before.central_atoms[source]], axis=1)
+    return np.where(source >= 0, distance, np.nan)
+
+
+def moved_stretches(model: Model, start: Model) -> tuple[MovedStretch, ...]:
+    """Furthest first."""
+    distance, source, found = np.nan_to_num(movement(start, model)) * ~is_water(model), model.index_in(start), []
     for first, last in runs_with_core(distance > _DISPLACED, distance > FAR, stretches(model)):
         before = start.take_residues(source[first : last + 1])
         found.append(MovedStretch(model.range_label(first, last), float(distance[first : last + 1].max()), before))
     return tuple(sorted(found, key=lambda stretch: -stretch.distance))
-
-
-def residue_places(model: Model) -> np.ndarray:
-    """Each residue's Cα, or else its middle."""
-    alpha = model.atoms_named("CA")
-    return np.where(alpha[:, None] >= 0, model.xyz[alpha], model.residue_mean(model.xyz))
-
-
-def _atom_keys(model: Model) -> list[tuple[str, str, str]]:
-    labels = [model.label(residue) for residue in range(model.residue_count)]
-    atoms = zip(model.residue_of_atom.tolist(), model.atom_name.tolist(), model.altloc.tolist(), strict=True)
-    return [(labels[residue], name, altloc) for residue, name, altloc in atoms]

@@ -7,13 +7,12 @@ from typing import NamedTuple
 import numpy as np
 
 from cryomend.errors import PlacementError
-from cryomend.maps.density_map import DensityMap
+from cryomend.maps.target import Target
 from cryomend.model.model import Model
 from cryomend.model.poses import moved
 from cryomend.placement.domains import Domain
 from cryomend.placement.fit_map import FitMaps, fit_maps
 from cryomend.placement.points import Points
-from cryomend.placement.prediction import plddt_of
 from cryomend.placement.search import BEYOND_DOUBT, CONVINCING, refine_poses, search_everywhere
 from cryomend.progress import Progress
 
@@ -39,16 +38,14 @@ class Docking(NamedTuple):
         return f"The model did not lie in its density, so it was docked first (z-score {self.z:.0f})."
 
 
-def dock_model(
-    model: Model, density: DensityMap, resolution: float, copies: int = 1, progress: Progress | None = None
-) -> list[Docking]:
+def dock_model(model: Model, target: Target, copies: int = 1, progress: Progress | None = None) -> list[Docking]:
     """Up to `copies` convincing placements that do not overlap, best first. Raises `PlacementError` for none."""
     progress = progress or Progress()
-    name = density.name or "the map"
+    name, density = target.name, target.density
     if density.values.min() == density.values.max():
         raise PlacementError(f"Every voxel of {name} has the same value: it is empty. Give the reconstruction itself.")
-    maps = fit_maps(density, resolution)
-    points = Points.of(model, plddt_of(model))
+    maps = fit_maps(density, target.resolution)
+    points = Points.of(model)
     if not points.size:
         raise PlacementError("The model has only waters and hydrogens, which cannot be docked. Give a protein.")
     probes = probes_of(model, points)

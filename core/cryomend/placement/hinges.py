@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cryomend.maps.density_map import DensityMap
+from cryomend.maps.target import Target
 from cryomend.model.poses import each_moved, moved
 from cryomend.model.selection import describe_selection
 from cryomend.placement.docking import dock_points, probes_of
@@ -58,10 +59,8 @@ class _Move(NamedTuple):
 @dataclass
 class DomainFitter:
     start: Start
-    density: DensityMap
-    resolution: float
+    target: Target
     maps: FitMaps
-    operators: np.ndarray
     poses: np.ndarray
     progress: Progress
     notes: list[str] = field(default_factory=list)
@@ -123,16 +122,16 @@ class DomainFitter:
         far = far and now < _LOST and points.size >= _SMALLEST_FAR
         # A move that tears the chain may be to a neighbouring subunit's copy, and a wider search may find its own.
         if far and all(move.tear > _NEAR_REACH for move in moves):
-            moves += self._far_moves(cropped(self.density, points.xyz, _FAR_REACH), residues, points)
+            moves += self._far_moves(cropped(self.target.density, points.xyz, _FAR_REACH), residues, points)
         if far and not moves and whole_chain and self.chains_sought < _MOST_CHAINS_SOUGHT:
-            moves = self._far_moves(self.density, residues, points)
+            moves = self._far_moves(self.target.density, residues, points)
             self.chains_sought += not moves
         if moves:
             self._make(max(moves, key=lambda move: move.merit))
         return far and not moves
 
     def _far_moves(self, region: DensityMap, residues: np.ndarray, points: Points) -> list[_Move]:
-        maps = self._free_density(fit_maps(region, self.resolution), residues)
+        maps = self._free_density(fit_maps(region, self.target.resolution), residues)
         probes = probes_of(self.start.model, points)
         candidates, _ = dock_points(maps, points, probes, Progress(stop=self.progress.stop))
         return self._judged(maps, residues, points, *refine_poses(maps, points, candidates, 20), CONVINCING)
@@ -156,7 +155,7 @@ class DomainFitter:
         low = maps.fine.origin - _RESIDUE_REACH
         high = low + maps.fine.voxel * maps.fine.values.shape + 2 * _RESIDUE_REACH
         taken = []
-        for operator in self.operators:
+        for operator in self.target.operators:
             centres = moved(self.centres, operator)
             near = np.flatnonzero(settled & ((centres > low) & (centres < high)).all(1))
             taken.append(moved(self.start.points_at(self.poses, near).xyz, operator))

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cryomend.maps.density_map import DensityMap
+from cryomend.maps.target import Target
 from cryomend.model.model import Model
 from cryomend.model.poses import moved
 from cryomend.placement.bodies import climb
@@ -21,7 +21,7 @@ _LEAST_GAIN = 0.6
 """In z-score."""
 
 
-def magnification(model: Model, density: DensityMap, resolution: float) -> float:
+def magnification(model: Model, target: Target) -> float:
     """The factor by which the model, as a rigid body near its place, must grow to fit best. 1 unless that is clear."""
     points = Points.of(model)
     if not points.size:
@@ -29,7 +29,10 @@ def magnification(model: Model, density: DensityMap, resolution: float) -> float
     distance = np.linalg.norm(points.xyz - points.centre, axis=1)
     middle = points.xyz[distance.argmin()]
     points = points.keep(np.abs(points.xyz - middle).max(1) < _REACH)
-    maps, sample = fit_maps(cropped(density, points.xyz, _MARGIN), resolution), points.thinned(_MOST_POINTS)
+    maps, sample = (
+        fit_maps(cropped(target.density, points.xyz, _MARGIN), target.resolution),
+        points.thinned(_MOST_POINTS),
+    )
     xyz = moved(sample.xyz, climb(maps.coarse, sample.xyz, sample.weight, np.eye(4)[None])[0][0])
     centre = xyz.mean(0)
     fits = [climb(maps.fine, centre + each * (xyz - centre), sample.weight, np.eye(4)[None])[1][0] for each in _FACTORS]

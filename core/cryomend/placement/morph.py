@@ -177,7 +177,7 @@ def with_flat_peptides(start: Start, poses: np.ndarray) -> Model:
     bent = np.flatnonzero(start.joined & start.movable & (poses != np.roll(poses, -1, 0)).any((1, 2)))
     atoms = np.array([model.atoms_named("N")[bent + 1], *(model.atoms_named(name)[bent] for name in ("CA", "C", "O"))])
     atoms = atoms[:, (atoms >= 0).all(0)]
-    xyz = start.model_at(poses).xyz
+    xyz = start.model_at(poses).xyz.copy()
     length, angle, _ = side_chain_geometry().internal[0, 3]
     xyz[atoms[3]] = placed_atoms(xyz[atoms[0]], xyz[atoms[1]], xyz[atoms[2]], length, angle, np.pi)
     return replace(model, xyz=xyz)

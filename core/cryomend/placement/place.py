@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cryomend.errors import PlacementError
-from cryomend.maps.density_map import DensityMap
+from cryomend.maps.target import Target
 from cryomend.model.chains import with_joins
 from cryomend.model.model import Model
 from cryomend.model.poses import moved
@@ -32,60 +32,46 @@ _LEAST_RIGID_GAIN = 0.05
 
 class Placement(NamedTuple):
     model: Model
+    """Its `displacement` says how far each residue went."""
     notes: tuple[str, ...]
     docked: bool
     """Whether the model was not in the map, so that the whole map was searched."""
-    moved: np.ndarray
-    """How far each residue went, in Å."""
     pose: np.ndarray
     """The move of the whole, as a rigid body."""
 
 
 def place_model(
-    model: Model,
-    density: DensityMap,
-    resolution: float,
-    *,
-    movable: np.ndarray | None = None,
-    operators: np.ndarray | None = None,
-    confidence: np.ndarray | None = None,
-    pae: AlignedError | None = None,
-    progress: Progress | None = None,
+    model: Model, target: Target, pae: AlignedError | None = None, progress: Progress | None = None
 ) -> Placement:
-    """Move what the map wants moved, and nothing else. Raises `PlacementError` if the model belongs nowhere.
-
-    `movable`, `operators` and `confidence` are those of the refinement's settings.
-    """
-    progress = progress or Progress()
+    """Move what the map wants moved, and nothing else. Raises `PlacementError` if the model belongs nowhere."""
+    progress, density, resolution, movable = progress or Progress(), target.density, target.resolution, model.movable
     progress.report("Placing the model", 0)
-    movable = np.ones(model.residue_count, bool) if movable is None else movable
-    start = Start(model, Points.of(model, confidence), movable)
+    start = Start(model, Points.of(model))
     if not start.points.size:
         raise PlacementError("The model has only waters and hydrogens. Give a protein.")
     maps = fit_maps(cropped(density, model.xyz, _MARGIN), resolution)
     whole = _rigid_fit(start, maps)
-    docked = not _is_placed(start, maps, whole, density.name or "the map", progress.part(0, 0))
+    docked = not _is_placed(start, maps, whole, target.name, progress.part(0, 0))
     notes = []
     if docked:
         if not movable.all():
             raise PlacementError(
                 "The model does not lie in its density, and cannot be docked while part of it is frozen. Dock it first."
             )
-        docking = dock_model(model, density, resolution, progress=progress.part(0, 0.6))[0]
+        docking = dock_model(model, target, progress=progress.part(0, 0.6))[0]
         whole = docking.transform
         notes.append(docking.note)
     if not np.array_equal(whole, np.eye(4)):
-        start = Start(placed := replace(model, xyz=moved(model.xyz, whole)), Points.of(placed, confidence), movable)
+        start = Start(placed := replace(model, xyz=moved(model.xyz, whole)), Points.of(placed))
         maps = fit_maps(cropped(density, placed.xyz, _MARGIN), resolution)
     progress.report("Fitting domains", 0.6 * docked)
-    operators = np.eye(4)[None] if operators is None else operators
-    fitter = DomainFitter(start, density, resolution, maps, operators, start.unmoved(), progress)
+    fitter = DomainFitter(start, target, maps, start.unmoved(), progress)
     fitter.fit_all(pae)
     progress.report("Morphing", 0.8)
     poses = morph(start, maps, resolution, fitter.poses, progress)
     result = with_joins(with_flat_peptides(start, with_ligands(start, maps.fine, poses)), start.joined)
     shifts = np.linalg.norm(model.residue_mean(result.xyz - model.xyz), axis=1)
-    return Placement(result, (*notes, *fitter.notes), docked, shifts, whole)
+    return Placement(replace(result, displacement=shifts), (*notes, *fitter.notes), docked, whole)
 
 
 def _rigid_fit(start: Start, maps: FitMaps) -> np.ndarray:

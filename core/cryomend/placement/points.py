@@ -26,11 +26,10 @@ class Points:
     residue: np.ndarray
 
     @staticmethod
-    def of(model: Model, confidence: np.ndarray | None = None) -> Points:
+    def of(model: Model) -> Points:
         """The heavy atoms but waters. Residues of low pLDDT count for less."""
         weight = atom_weights(model)
-        if confidence is not None:
-            weight *= np.clip((np.nan_to_num(confidence, nan=1) - 0.3) / 0.4, 0.2, 1)[model.residue_of_atom]
+        weight *= np.clip((np.nan_to_num(model.confidence, nan=1) - 0.3) / 0.4, 0.2, 1)[model.residue_of_atom]
         return Points(model.xyz, weight, model.residue_of_atom).keep(weight > 0)
 
     def keep(self, which: np.ndarray) -> Points:

@@ -28,7 +28,10 @@ class Start:
 
     model: Model
     points: Points
-    movable: np.ndarray
+
+    @property
+    def movable(self) -> np.ndarray:
+        return self.model.movable
 
     @cached_property
     def protein(self) -> np.ndarray:

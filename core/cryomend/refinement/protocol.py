@@ -6,12 +6,11 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from cryomend.energy.b_factors import fit_b_factors
-from cryomend.engine.settings import Outcome, Settings
+from cryomend.engine.settings import Settings
 from cryomend.executor import Executor
-from cryomend.maps.density_map import DensityMap
+from cryomend.maps.target import Target
 from cryomend.model.model import Model
 from cryomend.progress import Progress
-from cryomend.refinement import tasks
 from cryomend.refinement.run import Run
 
 
@@ -30,17 +29,21 @@ class Plan(NamedTuple):
 PLANS = {"quick": Plan(1, 1, 5.0, 1, 0), "standard": Plan(4, 4, 14.0, 2, 3), "thorough": Plan(8, 8, 40.0, 4, 4)}
 
 
-def refine_model(
-    model: Model, density: DensityMap, resolution: float, settings: Settings, executor: Executor, progress: Progress
-) -> Outcome:
-    """Refine a placed model: one unit, which `settings.operators` repeat."""
+class Outcome(NamedTuple):
+    model: Model
+    trajectories: tuple[Model, ...]
+    """Their own models, best first, with the atoms of `model`, and not yet relaxed."""
+    notes: tuple[str, ...]
+
+
+def refine_model(model: Model, target: Target, settings: Settings, executor: Executor, progress: Progress) -> Outcome:
+    """Refine a placed model: one unit, which the target's operators repeat."""
     plan = PLANS[settings.effort]
-    run = Run(model, density, resolution, settings, executor)
+    run = Run(model, target, settings, executor)
     if not run.molecule.movable.any():
         return Outcome(model, (), run.notes)
 
-    run.on_each_tile(tasks.settle_tile, "Settling into the map", progress.part(0, 0.07))
-    run.judge_start()
+    run.settle(progress.part(0, 0.07))
     rounds = plan.rounds + plan.overtime
     for number in range(rounds):
         wanted = run.repaired if number < plan.rounds else run.unsettled
@@ -53,8 +56,7 @@ def refine_model(
         run.rebuild(number, plan.trajectories, plan.work, wanted, part.part(0.05, 1))
     run.release_unseen()
     run.fit_b_levels(progress.part(0.82, 0.84))
-    run.finish_slips(progress.part(0.84, 0.87))
-    run.on_each_tile(tasks.polish_tile, "Relaxing all atoms", progress.part(0.87, 0.96))
-    refined = fit_b_factors(run.model(), density, resolution, settings, progress.part(0.96, 0.98))
-    ensemble = tuple(replace(member, b=refined.b) for member in run.ensemble(progress.part(0.98, 1)))
-    return Outcome(refined, ensemble, run.notes)
+    run.finish_search(progress.part(0.84, 0.87))
+    run.polish(progress.part(0.87, 0.98))
+    refined = fit_b_factors(run.model(), target, progress.part(0.98, 1))
+    return Outcome(refined, tuple(replace(each, b=refined.b) for each in run.trajectories()), run.notes)

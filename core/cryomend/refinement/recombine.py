@@ -7,6 +7,7 @@ import numpy as np
 from cryomend.engine import weights
 from cryomend.engine.conformation import Conformation
 from cryomend.engine.splice import try_coordinates
+from cryomend.library.amino_acids import CA, OXYGEN
 from cryomend.model.along_chain import runs_of
 
 # In Å: less than this is one conformation. The oxygen shows a flipped peptide.
@@ -19,18 +20,18 @@ def recombine(c: Conformation, trajectories: Sequence[np.ndarray]) -> np.ndarray
     """Leave `c` at the best trajectory, improved by segments of the others. Returns their order, best first."""
     energies = []
     for xyz in trajectories:
-        c.xyz[:] = xyz
-        energies.append(c.minimise(c.own, weights.SEARCH, 0))
+        with c.trial(xyz):
+            energies.append(c.minimise(c.own, weights.SEARCH, 0))
     order = np.argsort(energies, kind="stable")
-    c.xyz[:] = trajectories[order[0]]
+    c.adopt(trajectories[order[0]])
     amino = np.flatnonzero(c.own & (c.restype >= 0))
     for other in order[1:]:
         apart = np.linalg.norm(trajectories[other] - c.xyz, axis=1)
         differs = np.zeros(len(c.restype), bool)
-        differs[amino] = (apart[c.start[amino] + 1] > _ALPHA_DIFFERS) | (apart[c.start[amino] + 3] > _OXYGEN_DIFFERS)
+        differs[amino] = (apart[c.atom(CA, amino)] > _ALPHA_DIFFERS) | (apart[c.atom(OXYGEN, amino)] > _OXYGEN_DIFFERS)
         differs |= (np.roll(differs, 1) & np.roll(c.joined, 1)) | (np.roll(differs, -1) & c.joined)
         for first, last in runs_of(differs & c.own, c.joined):
             trial = try_coordinates(c, first, last, trajectories[other])
             if trial and trial.gain > _MARGIN:
-                c.xyz[:] = trial.xyz
+                c.adopt(trial.xyz)
     return order

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from itertools import cycle, islice
 
@@ -17,7 +17,7 @@ from cryomend.engine.settings import Settings
 from cryomend.engine.tiles import Cutter, Tile, divide
 from cryomend.engine.trust import FIRMEST, start_errors, tethers
 from cryomend.executor import Executor
-from cryomend.maps.density_map import DensityMap
+from cryomend.maps.target import Target
 from cryomend.maps.visibility import NO_DENSITY, density_level
 from cryomend.model.along_chain import mask_of, mean_of_three, runs_of
 from cryomend.model.model import Model
@@ -39,14 +39,12 @@ _TILES_AT_ONCE = 32
 
 
 class Run:
-    def __init__(
-        self, model: Model, density: DensityMap, resolution: float, settings: Settings, executor: Executor
-    ) -> None:
-        self.density, self.resolution, self.settings, self.executor = density, resolution, settings, executor
+    def __init__(self, model: Model, target: Target, settings: Settings, executor: Executor) -> None:
+        self.target, self.settings, self.executor = target, settings, executor
         self.working, self.molecule, self.notes = prepare(model, settings)
         count = self.molecule.model.residue_count
         self._support, self._doubt, self._correlation = np.ones(count), np.zeros(count), np.full(count, np.nan)
-        self._start_errors, self._foreign = np.full(count, np.inf), np.zeros(count)
+        self._start_errors = np.full(count, np.inf)
         self._trajectories: list[np.ndarray] = []
         self._steps = 0
         self.repaired = np.zeros(count, bool)
@@ -54,29 +52,30 @@ class Run:
         self.unsettled = np.zeros(count, bool)
         """The same for the last round alone, and only in whole stretches."""
 
-    def model(self) -> Model:
-        molecule = self.molecule
+    def model(self, xyz: np.ndarray | None = None) -> Model:
+        molecule = self.molecule if xyz is None else self.molecule.moved(xyz)
         linked = np.zeros(molecule.model.residue_count, bool)
         ends = molecule.model.residue_of_atom[molecule.topology.bonds]
         linked[ends[np.abs(ends[:, 0] - ends[:, 1]) > 1]] = True
         return self.working.restore(named_as_in(molecule.model, molecule.start, molecule.movable & ~linked))
 
-    def on_each_tile(self, step: Callable, stage: str, progress: Progress) -> None:
+    def settle(self, progress: Progress) -> None:
+        """Then decide how far the start is to be trusted, and go back to it where it is."""
+        stage, foreign = "Settling into the map", np.zeros(len(self._doubt))
         for tiles, part in self._batches(progress):
-            self._take(tiles, self.executor.map(step, tiles, part, stage))
+            settled = self.executor.map(tasks.settle_tile, tiles, part, stage)
+            self._take(tiles, [refined for refined, _ in settled])
+            for tile, (_, values) in zip(tiles, settled, strict=True):
+                foreign[tile.source_residue[tile.molecule.movable]] = values[tile.molecule.movable]
         self._show(stage, progress)
-
-    def judge_start(self) -> None:
-        """Once it has settled, decide how far the start is to be trusted, and go back to it where it is."""
-        given, source = self.settings.displacement, self.working.source_residue
-        self._start_errors = start_errors(self.molecule, np.zeros(len(source)) if given is None else given[source])
+        self._start_errors = start_errors(self.molecule)
         self._tether()
         molecule = self.molecule
         trusted = (molecule.tether > _TRUSTED)[molecule.model.residue_of_atom]
         xyz = np.where(trusted[:, None], molecule.start, molecule.model.xyz)
         alpha = np.where(np.isfinite(self._start_errors)[:, None], xyz[molecule.model.atoms_named("CA")], np.nan)
         support = mean_of_three(mean_of_three(self._support, molecule.joined), molecule.joined)
-        self.molecule = replace(molecule.moved(xyz), home=Home(alpha, support, self._foreign))
+        self.molecule = replace(molecule.moved(xyz), home=Home(alpha, support, foreign))
 
     def rebuild(self, number: int, most: int, effort: float, wanted: np.ndarray, progress: Progress) -> None:
         """Round `number`: up to `most` trajectories on each tile with `wanted` residues, recombined."""
@@ -101,15 +100,19 @@ class Run:
         self._tether()
         self._show(stage, progress)
 
-    def finish_slips(self, progress: Progress) -> None:
-        seed, excluded = self.settings.seed, self.settings.excluded_entries
+    def finish_search(self, progress: Progress) -> None:
         for tiles, part in self._batches(progress):
-            jobs = [tasks.Rebuilding(tile, (seed, tile.name), 0.0, excluded) for tile in tiles]
-            self._take(tiles, self.executor.map(tasks.finish_slips, jobs, part, "Checking the register"))
+            jobs = [tasks.Rebuilding(tile, (self.settings.seed, tile.name), 0.0, self.settings) for tile in tiles]
+            self._take(tiles, self.executor.map(tasks.finish_tile, jobs, part, "Checking the register"))
+
+    def polish(self, progress: Progress) -> None:
+        for tiles, part in self._batches(progress):
+            self._take(tiles, self.executor.map(tasks.polish_tile, tiles, part, "Relaxing all atoms"))
+        self._show("Relaxing all atoms", progress)
 
     def fit_b_levels(self, progress: Progress, searching: bool = False) -> None:
-        fit = BFit(self.molecule.model, self.density, self.resolution, self.settings.operators)
-        step = b_per_level(self.resolution)
+        fit = BFit(self.molecule.model, self.target)
+        step = b_per_level(self.target.resolution)
         b = fit.relative_b(progress, step / 4)  # rounding to a level loses as much
         # A misplaced atom gets a high B, and would then gain little from its own density if the search found it.
         believed = np.clip(1 - searching * self._doubt / _DOUBT_OF_THE_MISPLACED, 0, 1)
@@ -120,7 +123,7 @@ class Run:
         """Free from the map what it does not show. The search has found no density for it, so the start knows best."""
         molecule = self.molecule
         model, residue = molecule.model, molecule.model.residue_of_atom
-        level = density_level(model, self.density, self.resolution, self.settings.operators)
+        level = density_level(model, self.target)
         unseen = (level < NO_DENSITY) & molecule.movable & (np.diff(model.residue_start) > 1)
         shift = np.linalg.norm(model.residue_mean(model.xyz - molecule.start), axis=1)
         returning = unseen & np.isfinite(self._start_errors)
@@ -131,31 +134,21 @@ class Run:
         tether = np.where(returning, np.maximum(molecule.tether, FIRMEST), molecule.tether)
         self.molecule = replace(molecule.moved(xyz), tether=tether, seen=~unseen)
 
-    def ensemble(self, progress: Progress) -> Iterator[Model]:
-        """The latest trajectories that differ, best first. This ends the run."""
-        count = len(self._trajectories)
-        for number, xyz in enumerate(self._trajectories):
-            self.molecule = self.molecule.moved(xyz)
-            if self.settings.polish_ensemble:
-                part = progress.part(number / count, (number + 1) / count)
-                for tiles, share in self._batches(part):
-                    self._take(tiles, self.executor.map(tasks.polish_tile, tiles, share, "Relaxing the ensemble"))
-            yield self.model()
+    def trajectories(self) -> tuple[Model, ...]:
+        """The latest that differ, best first, as the search left them."""
+        return tuple(self.model(xyz) for xyz in self._trajectories)
 
     def _trajectories_of(self, tile: Tile, number: int, most: int, effort: float) -> list[tasks.Rebuilding]:
         """A tile with little wrong gets half as many, since each has its own start to pay for."""
         doubt = self._doubt[tile.source_residue[tile.molecule.movable]]
         needed = need(doubt)
         count = most if needed > _LITTLE_NEED * len(doubt) else -(-most // 2)
-        seed, excluded = self.settings.seed, self.settings.excluded_entries
-        return [
-            tasks.Rebuilding(tile, (seed, number, tile.name, n), effort * needed / count, excluded)
-            for n in range(count)
-        ]
+        seed, work = self.settings.seed, effort * needed / count
+        return [tasks.Rebuilding(tile, (seed, number, tile.name, n), work, self.settings) for n in range(count)]
 
     def _tether(self) -> None:
         molecule, support = self.molecule, mean_of_three(self._support, self.molecule.joined)
-        tether = tethers(self._start_errors, molecule.confidence, self._doubt, support, self.resolution)
+        tether = tethers(molecule, self._start_errors, self._doubt, support, self.target.resolution)
         self.molecule = replace(molecule, tether=tether)
 
     def _batches(self, progress: Progress, wanted: np.ndarray | None = None) -> Iterator[tuple[list[Tile], Progress]]:
@@ -166,7 +159,7 @@ class Run:
         batches = [phase[n : n + _TILES_AT_ONCE] for phase in phases for n in range(0, len(phase), _TILES_AT_ONCE)]
         ends = np.cumsum([0, *map(len, batches)]) / sum(map(len, batches))
         for batch, start, end in zip(batches, ends, ends[1:], strict=False):
-            cutter = Cutter(self.molecule, self.settings.operators, self.density, self.resolution)
+            cutter = Cutter(self.molecule, self.target)
             yield [cutter.cut(own) for own in batch], progress.part(start, end)
 
     def _take(self, tiles: list[Tile], results: list[tasks.Refined]) -> None:
@@ -176,8 +169,6 @@ class Run:
             xyz[tile.source_atom[tile.own_atoms]] = refined.xyz[tile.own_atoms]
             self._support[residues], self._doubt[residues] = refined.support[own], refined.doubt[own]
             self._correlation[residues] = refined.correlation
-            if refined.foreign is not None:
-                self._foreign[residues] = refined.foreign[own]
         self.molecule = self.molecule.moved(xyz)
 
     def _show(self, stage: str, progress: Progress) -> None:

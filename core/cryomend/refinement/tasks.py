@@ -6,14 +6,15 @@ from typing import NamedTuple
 import numpy as np
 
 from cryomend.building.protein.cis_prolines import try_cis_prolines
+from cryomend.building.search import start_search
 from cryomend.building.survey import Survey
-from cryomend.building.trajectory import Trajectory
 from cryomend.engine.conformation import Conformation
 from cryomend.engine.departure import foreign_density
 from cryomend.engine.relax import polish, relax
+from cryomend.engine.settings import Settings
 from cryomend.engine.settle import settle, start_springs
 from cryomend.engine.tiles import Tile
-from cryomend.library.fragments import fragment_library
+from cryomend.library.amino_acids import CA
 from cryomend.refinement.recombine import recombine
 
 
@@ -22,8 +23,6 @@ class Refined(NamedTuple):
     support: np.ndarray
     doubt: np.ndarray
     correlation: float
-    foreign: np.ndarray | None = None
-    """After settling, each residue's `foreign_density`."""
 
     @staticmethod
     def of(c: Conformation) -> "Refined":
@@ -35,7 +34,7 @@ class Rebuilding(NamedTuple):
     tile: Tile
     seed: tuple[int, ...]
     work: float
-    excluded_entries: frozenset[str]
+    settings: Settings
 
 
 class Recombining(NamedTuple):
@@ -43,26 +42,27 @@ class Recombining(NamedTuple):
     trajectories: tuple[np.ndarray, ...]
 
 
-def settle_tile(tile: Tile, stop: threading.Event) -> Refined:
+def settle_tile(tile: Tile, stop: threading.Event) -> tuple[Refined, np.ndarray]:
+    """Also returns each residue's `foreign_density`."""
     c = Conformation(tile, start_springs(tile))
     settle(c)
     foreign = np.zeros(len(c.restype))
     if c.rebuildable.any():
-        foreign[c.rebuildable] = foreign_density(c.fields.score, c.xyz, c.xyz[c.start[:-1][c.rebuildable] + 1])
-    return Refined.of(c)._replace(foreign=foreign)
+        foreign[c.rebuildable] = foreign_density(c.fields.score, c.xyz, c.xyz[c.atom(CA, c.rebuildable)])
+    return Refined.of(c), foreign
 
 
 def rebuild_tile(task: Rebuilding, stop: threading.Event) -> np.ndarray:
     c = Conformation(task.tile)
     relax(c, c.own)
-    trajectory = Trajectory(c, fragment_library(task.excluded_entries), np.random.default_rng(task.seed))
+    trajectory = start_search(c, task.settings, np.random.default_rng(task.seed))
     trajectory.run(task.work, stop)
     return c.xyz.copy()
 
 
-def finish_slips(task: Rebuilding, stop: threading.Event) -> Refined:
+def finish_tile(task: Rebuilding, stop: threading.Event) -> Refined:
     c = Conformation(task.tile)
-    Trajectory(c, fragment_library(task.excluded_entries), np.random.default_rng(task.seed)).finish_slips(stop)
+    start_search(c, task.settings, np.random.default_rng(task.seed)).finish(stop)
     return Refined.of(c)
 
 

@@ -23,6 +23,7 @@ from cryomend.executor.cores import allowed_cores
 from cryomend.library.demo import demo_files
 from cryomend.library.fragments import fragment_library
 from cryomend.maps.mrc import read_map
+from cryomend.maps.target import Target
 from cryomend.model.formats.io import read_model
 
 
@@ -57,7 +58,7 @@ def compile_search() -> None:
     """Run each kernel that a refinement needs after its first minimisation, in the order that it needs them."""
     demo, settings, generator = demo_files(), Settings(), np.random.default_rng(0)
     molecule = prepare(read_model(demo.model), settings)[1]
-    c = Conformation(Cutter(molecule, settings.operators, read_map(demo.map), demo.resolution).cut(np.arange(20)))
+    c = Conformation(Cutter(molecule, Target(read_map(demo.map), demo.resolution)).cut(np.arange(20)))
     c.pack(np.flatnonzero(c.own), SEARCH)
     omit_map = moves.omit_map_for(c, 5, 13, Survey(c).presence)
     moves.grown_backbones(c, 5, 13, omit_map, 1, generator)

@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from cryomend.errors import InputError
-from cryomend.maps.density_map import DensityMap
+from cryomend.maps.target import Target
 from cryomend.model.model import Model
 from cryomend.symmetry.assembly import unit_of
 from cryomend.symmetry.description import FROM_MAP, NONE, Symmetry, parse_symmetry
@@ -21,25 +21,23 @@ MAX_COPIES = 2000  # by judgement: more suggests a rise in the wrong unit
 _CONTACT = 6.0  # Å: atoms further apart do not touch
 
 
-def with_symmetry(
-    model: Model, density: DensityMap, resolution: float, text: str, preferred: np.ndarray | None = None
-) -> tuple[Model, np.ndarray, tuple[str, ...]]:
+def with_symmetry(model: Model, target: Target, text: str) -> tuple[Model, np.ndarray, tuple[str, ...]]:
     """One unit of a model that lies in its density, the operators that make the rest, and notes.
 
-    Of a whole assembly the unit is the copy that holds the first of the `preferred` residues, or else the first chain;
-    of a filament, the copy in the middle. A symmetry that the map does not have is refused.
+    Of a whole assembly the unit is the copy that holds the first movable residue; of a filament that is all movable,
+    the copy in the middle. A symmetry that the map does not have is refused.
     """
     wanted = parse_symmetry(text)
     if wanted == NONE:
         return model, np.eye(4)[None], ()
-    search = Search(density, resolution, model)
+    search = Search(target, model)
     found = search.point_group() if wanted == FROM_MAP else _checked(search, model, wanted)
     if found.placed.symmetry == NONE:
         return model, np.eye(4)[None], (found.evidence,)
     placed = found.placed
-    chain = model.chain[0 if preferred is None else preferred.argmax()]
+    chain = model.chain[model.movable.argmax()]
     near = model.xyz[(model.chain == chain)[model.residue_of_atom]]
-    if placed.symmetry.family == "H" and preferred is None:
+    if placed.symmetry.family == "H" and model.movable.all():
         near = near + placed.axes[:, 2] * ((model.xyz.mean(0) - near.mean(0)) @ placed.axes[:, 2])
     heights = model.xyz @ placed.axes[:, 2]
     unit = unit_of(model, _operators(placed, np.ptp(heights) + _CONTACT), near.mean(0))
@@ -98,6 +96,5 @@ def _operators(placed: Placed, reach: float) -> np.ndarray:
 
 
 def _bonds_to_copies(model: Model, unit: Model) -> bool:
-    kept = set(zip(unit.chain.tolist(), unit.number.tolist(), strict=True))
-    residues = [model.residue_of_atom[list(bond[:2])] for bond in declared_bonds(model)]
-    return any(sum((model.chain[r], model.number[r]) in kept for r in pair) == 1 for pair in residues)
+    kept = model.index_in(unit)[model.residue_of_atom] >= 0
+    return any(kept[bond.first] != kept[bond.second] for bond in declared_bonds(model))

@@ -7,9 +7,10 @@ from dataclasses import replace
 import numpy as np
 from scipy.spatial import KDTree
 
+from cryomend.editing.residues import copy_as, delete
 from cryomend.errors import InputError
 from cryomend.model.chains import is_polymer
-from cryomend.model.model import Model, concatenate, rename_chains, unused_chain_names
+from cryomend.model.model import Model, concatenate, unused_chain_names, with_header
 from cryomend.model.poses import moved
 
 # A chain lies on another if this share of its residues is this close to one. Across an interface under 15% are.
@@ -45,19 +46,10 @@ def unit_of(model: Model, operators: np.ndarray, near: np.ndarray) -> Model:
                 lengths, twins = map(np.asarray, tree.query(moved(centres[others[[index]]], operators[1:])[:, 0]))
                 alike = model.residue_name[others[twins]] == model.residue_name[others[index]]
                 copied[twins[alike & (lengths < _SAME_LIGAND)]] = True
-    unit = model.keep_residues(keep)
+    unit = delete(model, ~keep)
     shares = 1 / coinciding_copies(unit, operators).sum(0)[unit.residue_of_atom]
-    present = set(zip(unit.chain.tolist(), unit.number.tolist(), strict=True))
-    header = replace(
-        model.header,
-        links=tuple(
-            link
-            for link in model.header.links
-            if all((a.chain, a.number) in present for a in (link.first, link.second))
-        ),
-        sequences={chain: names for chain, names in model.header.sequences.items() if chain in unit.chain},
-    )
-    return replace(unit, occupancy=np.minimum(unit.occupancy, shares), header=header)
+    sequences = {chain: names for chain, names in model.header.sequences.items() if chain in unit.chain}
+    return replace(with_header(unit, sequences=sequences), occupancy=np.minimum(unit.occupancy, shares))
 
 
 def coinciding_copies(model: Model, operators: np.ndarray) -> np.ndarray:
@@ -91,7 +83,7 @@ def assembly_of(unit: Model, operators: np.ndarray, like: Model | None = None) -
         copy = replace(unit, xyz=xyz).keep_residues(~repeated[number])
         chains = dict.fromkeys(copy.chain.tolist())
         if chains:
-            copies.append(rename_chains(copy, {chain: names.get((number, chain)) or next(fresh) for chain in chains}))
+            copies.append(copy_as(copy, {chain: names.get((number, chain)) or next(fresh) for chain in chains}))
     return concatenate(copies)
 
 

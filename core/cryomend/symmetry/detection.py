@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.optimize import minimize
 
-from cryomend.maps.density_map import DensityMap
+from cryomend.maps.target import Target
 from cryomend.model.geometry import golden_spiral
 from cryomend.model.model import Model
 from cryomend.symmetry.agreement import Probe
@@ -54,9 +54,9 @@ class Found:
         return f"Under {self.placed.describe()}, the map's detail correlates with its copies at {spread}."
 
 
-def find_symmetry(density: DensityMap, resolution: float, model: Model | None = None) -> Found:
+def find_symmetry(target: Target, model: Model | None = None) -> Found:
     """The largest point group that the map has, or C1. With a model, only the density around it need repeat."""
-    return Search(density, resolution, model).point_group()
+    return Search(target, model).point_group()
 
 
 class _Particle(NamedTuple):
@@ -74,13 +74,13 @@ class _Particle(NamedTuple):
 class Search:
     """Axes are found in a `coarse` view of the map, and then polished and judged in a `fine` one."""
 
-    def __init__(self, density: DensityMap, resolution: float, model: Model | None) -> None:
-        self.density = density
+    def __init__(self, target: Target, model: Model | None) -> None:
+        self.density = density = target.density
         self._around = None
         if model is not None:
             inside = density.covers(model.xyz)
             self._around = model.xyz[inside] if inside.any() else None
-        self.fine = Probe(density, 1.25 * resolution, self._around)
+        self.fine = Probe(density, 1.25 * target.resolution, self._around)
         self.box_centre = density.origin + np.array(density.values.shape) // 2 * density.voxel
 
     @cached_property

@@ -36,8 +36,7 @@ def symmetry_of_model(model: Model) -> Placed | None:
 def _between_copies(model: Model) -> tuple[np.ndarray, np.ndarray]:
     """Operators from one chain to each of its copies, and the share of all chains that each puts on another."""
     polymer = np.flatnonzero(is_polymer(model))
-    alpha = model.atoms_named("CA")
-    xyz = model.xyz[np.where(alpha >= 0, alpha, model.residue_start[:-1])]
+    xyz = model.xyz[model.central_atoms]
     chains: dict[str, dict[tuple, int]] = {}
     labels = zip(model.number[polymer].tolist(), model.residue_name[polymer].tolist(), strict=True)
     for residue, chain, label in zip(polymer.tolist(), model.chain[polymer].tolist(), labels, strict=True):

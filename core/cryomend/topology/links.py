@@ -9,7 +9,7 @@ from scipy.spatial import KDTree
 
 from cryomend.library.monomers import monomer_library
 from cryomend.model.chains import address_of, is_polymer
-from cryomend.model.model import AtomAddress, Link, Model
+from cryomend.model.model import AtomAddress, Link, Model, residue_keys
 from cryomend.model.names import STANDARD_RESIDUES, WATERS
 from cryomend.topology.elements import covalent_radius, metal_atoms
 from cryomend.topology.metals import coordinating_atoms
@@ -36,13 +36,12 @@ def declared_bonds(model: Model) -> list[Bond]:
     links = [link for link in model.header.links if link.kind in _LONGEST_DECLARED]
     if not links:
         return []
-    ids = zip(model.chain.tolist(), model.number.tolist(), model.insertion.tolist(), strict=True)
     residues: dict[tuple[str, int, str], list[int]] = {}
-    for residue, residue_id in enumerate(ids):
-        residues.setdefault(residue_id, []).append(residue)
+    for residue, key in enumerate(residue_keys(model)):
+        residues.setdefault(key, []).append(residue)
 
     def atom_at(address: AtomAddress) -> int:
-        for residue in residues.get((address.chain, address.number, address.insertion), ()):
+        for residue in residues.get(address.residue, ()):
             for atom in range(*model.residue_start[residue : residue + 2]):
                 altloc = model.altloc[atom]
                 if model.atom_name[atom] == address.atom_name and (not altloc or address.altloc in ("", altloc)):

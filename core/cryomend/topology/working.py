@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
+from cryomend.editing.atoms import add_atoms
 from cryomend.errors import InputError
 from cryomend.library.amino_acids import ATOM_NAMES, GLYCINE, MAX_ATOMS, restypes_of
 from cryomend.library.monomers import monomer_library
@@ -137,21 +137,12 @@ def _completed_model(model: Model, kept: np.ndarray) -> tuple[Model, np.ndarray]
     residues, new_slots = np.nonzero(missing & ~np.isnan(grid[..., 0]))
     alpha = source[core.atoms_named("CA")[residues]]
     names = _SLOT_NAMES[np.where(restypes < 0, GLYCINE, restypes)[residues], new_slots]
-    built = {"xyz": grid[residues, new_slots], "atom_name": names, "element": names.astype("U1")}
-    built |= {name: getattr(model, name)[alpha] for name in ("b", "occupancy", "altloc")}
-    built["charge"] = np.zeros(len(names), model.charge.dtype)
-    model = replace(model, xyz=xyz)
-    fields = {name: np.concatenate([getattr(model, name), built[name]]) for name in ATOM_FIELDS}
-
-    residue_of = np.concatenate([model.residue_of_atom, model.residue_of_atom[alpha]])
     slot_of = np.concatenate([np.full(model.atom_count, _STRAY), new_slots])
     slot_of[source] = slots
     # Residues that gain no atom keep the user's order of atoms.
-    grown = np.isin(residue_of, model.residue_of_atom[alpha])
-    order = np.lexsort((np.where(grown & (slot_of != _STRAY), slot_of, _LAST + 1), residue_of))
-    start = np.append(0, np.cumsum(np.bincount(residue_of)))
-    ordered: dict[str, Any] = {name: values[order] for name, values in fields.items()}
-    whole = replace(model, residue_start=start, **ordered)
+    grown = np.isin(np.append(model.residue_of_atom, model.residue_of_atom[alpha]), model.residue_of_atom[alpha])
+    rank = np.where(grown & (slot_of != _STRAY), slot_of, _LAST + 1)
+    whole, order = add_atoms(replace(model, xyz=xyz), alpha, grid[residues, new_slots], names, rank)
     atoms = np.flatnonzero(slot_of[order] != _STRAY)
     return whole, atoms[np.lexsort((slot_of[order][atoms], whole.residue_of_atom[atoms]))]
 

@@ -10,14 +10,14 @@ from scipy.spatial import KDTree
 
 from cryomend.engine.settings import Settings
 from cryomend.executor import Executor
-from cryomend.maps.density_map import DensityMap
 from cryomend.maps.surroundings import with_neighbouring_copies
+from cryomend.maps.target import Target
 from cryomend.model.chains import is_amino_acid
 from cryomend.model.model import Model
 from cryomend.model.names import HYDROGENS
 from cryomend.progress import Progress
+from cryomend.validation.findings import Depth, Findings
 from cryomend.validation.fit import assess_fit
-from cryomend.validation.result import Depth, Validation
 from cryomend.validation.scores.cross_validation import Curves, MaskedModel
 from cryomend.validation.scores.geometry import measure_geometry
 from cryomend.validation.scores.q_score import Q_SCORE_REACH, q_scores
@@ -36,34 +36,32 @@ _UNMOVED = 0.05  # Å
 
 def assess_model(
     model: Model,
-    density: DensityMap,
-    resolution: float,
+    target: Target,
     *,
-    test_map: DensityMap | None = None,
     depth: Depth = "deep",
     settings: Settings | None = None,
     executor: Executor | None = None,
     progress: Progress | None = None,
-) -> Validation:
-    """Score `model`, one unit of `settings.operators`. The test map steers nothing: triage reads `density` alone."""
+) -> Findings:
+    """Score `model`, one unit of the target's operators. The triage never reads the test map."""
     settings, progress = settings or Settings(), progress or Progress()
     progress.report("Scoring", 0)
-    result = assess_fit(model, density, resolution, test_map, settings.operators)
+    result = assess_fit(model, target)
     if depth == "fit":
         return result
-    widest = _widest_curves(result, test_map or density, settings.operators)
+    widest = _widest_curves(result, target)
     scored = heavy_atoms(model)
-    surrounded, _ = with_neighbouring_copies(scored.xyz, settings.operators, Q_SCORE_REACH)
-    q = q_scores(surrounded, density, scored.atom_count)
+    surrounded, _ = with_neighbouring_copies(scored.xyz, target.operators, Q_SCORE_REACH)
+    q = q_scores(surrounded, target.density, scored.atom_count)
     progress.report("Checking geometry", 0.03)
     geometry = measure_geometry(model, settings.restraint_files)
     progress.report("Looking for errors", 0.06)
-    evidence = gather_evidence(scored, geometry, density, resolution, settings.operators)
+    evidence = gather_evidence(scored, geometry, target)
     if depth == "deep" and is_amino_acid(model).any():
         with nullcontext(executor) if executor else Executor() as workers:
-            trial = trial_refinement(model, density, resolution, settings, workers, progress.part(0.1, 0.95))
+            trial = trial_refinement(model, target, settings, workers, progress.part(0.1, 0.95))
         trial_geometry = measure_geometry(trial, settings.restraint_files)
-        of_trial = gather_evidence(heavy_atoms(trial), trial_geometry, density, resolution, settings.operators)
+        of_trial = gather_evidence(heavy_atoms(trial), trial_geometry, target)
         evidence |= trial_evidence(model, evidence, trial, of_trial, error_probability(trial, of_trial))
     probability = np.maximum(
         error_probability(model, evidence), least_probability(model, result.cc, result.unsupported)
@@ -82,16 +80,9 @@ def assess_model(
     )
 
 
-def reassess_model(
-    previous: Validation,
-    model: Model,
-    density: DensityMap,
-    *,
-    test_map: DensityMap | None = None,
-    settings: Settings | None = None,
-) -> Validation:
+def reassess_model(previous: Findings, model: Model, target: Target, settings: Settings | None = None) -> Findings:
     """Score `model` after a local edit of `previous.model`. What a deep triage found away from the edit is kept."""
-    result = assess_model(model, density, previous.resolution, test_map=test_map, depth="quick", settings=settings)
+    result = assess_model(model, target, depth="quick", settings=settings)
     if previous.depth != "deep":
         return result
     before = _untouched_residues(model, previous.model)
@@ -107,20 +98,22 @@ def reassess_model(
     return replace(result, depth="deep", error_probability=probability, evidence=evidence, segments=segments)
 
 
-def contradictions(fit: Validation, density: DensityMap, operators: np.ndarray) -> tuple[str, ...]:
+def contradictions(fit: Findings, target: Target) -> tuple[str, ...]:
     """The remarks that `assess_model` makes on the resolution and the sequence, without the rest of its work."""
-    evidence = density_evidence(heavy_atoms(fit.model), density, fit.resolution, operators)
-    return _remarks(fit, _widest_curves(fit, density, operators), evidence)
+    evidence = density_evidence(heavy_atoms(fit.model), target)
+    return _remarks(fit, _widest_curves(fit, target), evidence)
 
 
-def _remarks(fit: Validation, widest: Curves, evidence: Evidence) -> tuple[str, ...]:
+def _remarks(fit: Findings, widest: Curves, evidence: Evidence) -> tuple[str, ...]:
     return resolution_remarks(widest, fit.resolution, fit.map_name or "the map") + sequence_remarks(fit.model, evidence)
 
 
-def _widest_curves(fit: Validation, density: DensityMap, operators: np.ndarray) -> Curves:
+def _widest_curves(fit: Findings, target: Target) -> Curves:
     if fit.model_resolution is not None:
         return fit.curves
-    return MaskedModel(fit.model, density, fit.resolution / _PAST_THE_LIMIT, operators).curves(density)
+    return MaskedModel(fit.model, replace(target, resolution=fit.resolution / _PAST_THE_LIMIT)).curves(
+        target.test_map or target.density
+    )
 
 
 def heavy_atoms(model: Model) -> Model:
@@ -137,11 +130,8 @@ def heavy_atoms(model: Model) -> Model:
 
 def _untouched_residues(model: Model, before: Model) -> np.ndarray:
     """For each residue its index in `before`, or -1 if an atom near it has come, gone or moved."""
-    distance, match = map(np.asarray, KDTree(before.xyz).query(model.xyz))
-    same = (distance < _UNMOVED) & (before.atom_name[match] == model.atom_name)
-    gone = np.ones(before.atom_count, bool)
-    gone[match[same]] = False
-    changed = KDTree(np.concatenate([model.xyz[~same], before.xyz[gone]]))
+    match = model.atom_index_in(before)
+    same = (match >= 0) & (np.linalg.norm(model.xyz - before.xyz[match], axis=1) < _UNMOVED)
+    changed = KDTree(np.concatenate([model.xyz[~same], np.delete(before.xyz, match[same], 0)]))
     touched = np.isfinite(changed.query(model.xyz, distance_upper_bound=_EDIT_REACH)[0])
-    first = model.residue_start[:-1]
-    return np.where(np.logical_or.reduceat(touched, first), -1, before.residue_of_atom[match[first]])
+    return np.where(np.logical_or.reduceat(touched, model.residue_start[:-1]), -1, model.index_in(before))

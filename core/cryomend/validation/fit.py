@@ -7,10 +7,11 @@ import numpy as np
 from cryomend.maps.correlation import cc_mask, correlation_of, local_moments
 from cryomend.maps.density_map import DensityMap
 from cryomend.maps.resample import on_grid
+from cryomend.maps.target import Target
 from cryomend.maps.visibility import density_level, unseen_residues
 from cryomend.model.along_chain import gaussian_mean, stretches
 from cryomend.model.model import Model
-from cryomend.validation.result import Validation
+from cryomend.validation.findings import Findings
 from cryomend.validation.scores.cross_validation import MaskedModel
 from cryomend.validation.scores.verdict import judge_overfitting
 from cryomend.validation.triage.plain_faults import least_probability, plain_segments
@@ -18,10 +19,13 @@ from cryomend.validation.triage.plain_faults import least_probability, plain_seg
 _SEGMENT_WIDTH = 1.5  # residues, by judgement: the σ of the window for correlation with the test map
 
 
-def assess_fit(
-    model: Model, density: DensityMap, resolution: float, test_map: DensityMap | None, operators: np.ndarray
-) -> Validation:
-    masked = MaskedModel(model, density, resolution, operators)
+def assess_fit(model: Model, target: Target) -> Findings:
+    density, resolution, test_map, masked = (
+        target.density,
+        target.resolution,
+        target.test_map,
+        MaskedModel(model, target),
+    )
     curves, grid = masked.curves(density, test_map), masked.box.grid
     test = test_map and on_grid(test_map, grid)
     unknown = np.full(model.residue_count, np.nan)
@@ -31,9 +35,9 @@ def assess_fit(
     if np.ptp(model.b) == 0 or model.b.max() <= 1:
         notes += ("The model's B factors are not fitted ones, which lowers its scores. `fit-b` fits them.",)
     correlation = correlation_of(local_moments(grid, masked.model_map, model.xyz, model.residue_start))
-    level = density_level(model, density, resolution, operators)
+    level = density_level(model, target)
     unseen = unseen_residues(model, level, correlation)
-    return Validation(
+    return Findings(
         model=model,
         resolution=resolution,
         map_name=density.name,
@@ -43,7 +47,7 @@ def assess_fit(
         cc_mask_free=cc_mask(model, test, resolution, masked.model_map) if test else None,
         curves=curves,
         model_resolution=curves.model_resolution,
-        verdict=judge_overfitting(curves, resolution, model, density, test_map),
+        verdict=judge_overfitting(curves, model, target),
         cc=correlation,
         cc_free=_segment_correlation(model, test, masked.model_map) if test else None,
         qscore=unknown,
@@ -53,6 +57,7 @@ def assess_fit(
         segments=plain_segments(model, least_probability(model, correlation, unseen), unseen),
         density_level=level,
         unsupported=unseen,
+        operators=target.operators,
         notes=notes,
     )
 

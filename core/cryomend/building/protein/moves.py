@@ -10,7 +10,7 @@ from cryomend.building.protein.growth import regrow
 from cryomend.building.protein.growth_steps import VARIANTS
 from cryomend.energy.omit_map import OmitMap, make_omit_map
 from cryomend.engine.conformation import Conformation
-from cryomend.library.amino_acids import PROLINE
+from cryomend.library.amino_acids import CA, OXYGEN, PROLINE, C, N
 from cryomend.library.fragments import FragmentLibrary
 from cryomend.library.ramachandran import energy_class
 
@@ -25,11 +25,11 @@ _ATOM_GAIN = 0.6
 
 def omit_map_for(c: Conformation, first: int, last: int, presence: np.ndarray) -> OmitMap:
     """The omit map left by taking out residues `first` to `last`, as large as they could reach."""
-    atoms = slice(c.start[first], c.start[last + 1])
+    atoms = c.atoms(first, last)
     presence = presence.copy()
     presence[atoms] = 0
     # The peptides at both ends are rebuilt too.
-    for residue, slots in ((first - 1, (1, 2, 3)), (last + 1, (0, 1))):
+    for residue, slots in ((first - 1, (CA, C, OXYGEN)), (last + 1, (N, CA))):
         if 0 <= residue < len(c.restype) and c.restype[residue] >= 0 and c.joined[min(residue, last)]:
             presence[c.start[residue] + slots] = 0
     two_ended = first > 0 and c.joined[first - 1] and c.joined[last]
@@ -53,10 +53,6 @@ def ramachandran_classes(c: Conformation, first: int, last: int) -> np.ndarray:
     return energy_class(c.restype[residues], before_proline, np.zeros(len(residues), bool))
 
 
-def backbone_of(c: Conformation, first: int, last: int) -> np.ndarray:
-    return c.xyz[c.start[first : last + 1, None] + np.arange(4)]
-
-
 def grown_backbones(
     c: Conformation,
     first: int,
@@ -74,6 +70,22 @@ def grown_backbones(
     return regrow(omit_map, restypes, classes, *ends, width, wanted, variant)[0]
 
 
+def grow_into(
+    c: Conformation,
+    first: int,
+    last: int,
+    presence: np.ndarray,
+    generator: np.random.Generator,
+    width: int = BEAM_WIDTH,
+) -> bool:
+    """Give those residues their best grown backbone and mark them in `presence`, if one closes."""
+    grown = grown_backbones(c, first, last, omit_map_for(c, first, last, presence), 1, generator, width)
+    if len(grown):
+        c.set_backbone(first, grown[0])
+        presence[c.atoms(first, last)] = 1
+    return bool(len(grown))
+
+
 def fragment_backbones(
     c: Conformation, first: int, last: int, omit_map: OmitMap, library: FragmentLibrary, generator: np.random.Generator
 ) -> np.ndarray:
@@ -81,7 +93,7 @@ def fragment_backbones(
     restypes, classes, now = (
         c.restype[first : last + 1],
         ramachandran_classes(c, first, last),
-        backbone_of(c, first, last),
+        c.backbone(first, last),
     )
     rows, traces = pick_fragments(
         library, omit_map.grid, restypes, classes, now[:, 1].copy(), FRAGMENTS_FITTED, generator

@@ -12,6 +12,7 @@ from cryomend.energy.overlap import PROFILE_BINS
 from cryomend.energy.spline import Grid, read_cubic
 from cryomend.energy.vectors import at, frame_at, placed, squared_distance
 from cryomend.engine.conformation import Conformation
+from cryomend.library.amino_acids import CA, CB, C, N
 
 WORST_FIT = 10.0
 """In kT. A rigid rotamer can miss the right density, so no one residue may count for more."""
@@ -21,8 +22,8 @@ _SIDE_PRESENCE = 0.8  # the neighbours' side chains may be wrong too
 
 def restype_profile(c: Conformation, amino: np.ndarray) -> np.ndarray:
     """For each of the residues `amino`, the energy of each type's best side chain there, above the best type's."""
-    presence = np.where(c.slot > 4, _SIDE_PRESENCE, 1.0)
-    own, score = c.xyz[c.start[amino] + 1], c.fields.score
+    presence = np.where(c.slot > CB, _SIDE_PRESENCE, 1.0)
+    own, score = c.xyz[c.atom(CA, amino)], c.fields.score
     omit_map = make_omit_map(c.fields, c.xyz, presence, own.min(0) - 9, own.max(0) + 9, _LEVEL, 1.0, 0.0)
     profile = np.zeros((len(amino), 20))
     overlap = score.profiles[_LEVEL : _LEVEL + LEVELS]
@@ -72,7 +73,7 @@ def _score_restypes(
     """`omit_map` has the whole model in it, so each residue's present side chain is taken out again here."""
     for row, residue in enumerate(residues):
         first = start[residue]
-        frame = frame_at(at(xyz, first + 1), at(xyz, first), at(xyz, first + 2))
+        frame = frame_at(at(xyz, first + CA), at(xyz, first + N), at(xyz, first + C))
         for restype in range(20):
             lowest = np.inf
             for rotamer in range(shapes.first[restype], max(shapes.first[restype + 1], shapes.first[restype] + 1)):
@@ -80,7 +81,7 @@ def _score_restypes(
                 for atom in range(-1, shapes.atom_count[restype]):
                     point = placed(frame, at(shapes.atoms[rotamer], atom) if atom >= 0 else at(shapes.beta, restype))
                     energy += read_cubic(omit_map, point)[0]
-                    for old in range(first + 4, start[residue + 1]):
+                    for old in range(first + CB, start[residue + 1]):
                         position = min(
                             squared_distance(point, at(xyz, old)) * PROFILE_BINS / reach**2, PROFILE_BINS - 1
                         )

@@ -55,36 +55,29 @@ def rethreaded(
     first: int,
     core: np.ndarray,
     shift: int,
-    limits: tuple[int, int],
     presence: np.ndarray,
     generator: np.random.Generator,
 ) -> tuple[int, np.ndarray] | None:
-    """Give the residues from `first` on the backbone `core`, and regrow its neighbours within `limits` to meet it.
+    """Give the residues from `first` on the backbone `core`, and regrow its neighbours to meet it.
 
     Returns the first residue changed and the new backbone from there, or None if an end cannot be closed.
     """
-    last, original, (low, high) = first + len(core) - 1, c.xyz.copy(), limits
+    last, (low, high) = first + len(core) - 1, c.limits(first)
     spare = (max(-shift, 0), max(shift, 0))  # the core now lies on top of these neighbours
     presence = presence.copy()
-    presence[c.start[max(first - spare[0] - _JUNCTIONS[0], low)] : c.start[first]] = 0
-    presence[c.start[last + 1] : c.start[min(last + spare[1] + _JUNCTIONS[0], high) + 1]] = 0
-    presence[c.start[first] : c.start[last + 1]] = 1
-    c.set_backbone(first, core)
-    ends = []
-    for end, direction, limit in ((first, -1, low), (last, 1, high)):
-        if end == limit and c.peptide(end - (direction < 0)) is None:
-            ends.append(end)
-            continue
-        for length in _JUNCTIONS:
-            far = int(np.clip(end + direction * (length + abs(shift)), low, high))
-            far = limit if abs(limit - far) <= 2 else far
-            window = min(end, far), max(end, far)
-            omit_map = moves.omit_map_for(c, *window, presence)
-            if len(grown := moves.grown_backbones(c, *window, omit_map, 1, generator)):
-                c.set_backbone(window[0], grown[0])
-                presence[c.start[window[0]] : c.start[window[1] + 1]] = 1
-                ends.append(far)
-                break
-    result = (ends[0], moves.backbone_of(c, *ends)) if len(ends) == 2 else None
-    c.xyz[:] = original
-    return result
+    presence[c.atoms(max(first - spare[0] - _JUNCTIONS[0], low), min(last + spare[1] + _JUNCTIONS[0], high))] = 0
+    presence[c.atoms(first, last)] = 1
+    with c.trial():
+        c.set_backbone(first, core)
+        ends = []
+        for end, direction, limit in ((first, -1, low), (last, 1, high)):
+            if end == limit and c.peptide(end - (direction < 0)) is None:
+                ends.append(end)
+                continue
+            for length in _JUNCTIONS:
+                far = int(np.clip(end + direction * (length + abs(shift)), low, high))
+                far = limit if abs(limit - far) <= 2 else far
+                if moves.grow_into(c, min(end, far), max(end, far), presence, generator):
+                    ends.append(far)
+                    break
+        return (ends[0], c.backbone(*ends)) if len(ends) == 2 else None

@@ -96,7 +96,7 @@ def _add_links(structure: gemmi.Structure, links: tuple[Link, ...]) -> None:
             residues.setdefault((chain.name, residue.seqid.num, residue.seqid.icode.strip()), []).append(residue)
 
     def partner(end: AtomAddress) -> gemmi.AtomAddress | None:
-        for residue in residues.get((end.chain, end.number, end.insertion), ()):
+        for residue in residues.get(end.residue, ()):
             if residue.find_atom(end.atom_name, end.altloc or "*"):
                 return gemmi.AtomAddress(end.chain, residue.seqid, residue.name, end.atom_name, end.altloc or "\0")
         return None

@@ -1,6 +1,7 @@
 """A model as the text of a PDB or mmCIF file."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import replace
 
 import gemmi
@@ -85,7 +86,7 @@ def _structure(model: Model, operators: np.ndarray | None) -> gemmi.Structure:
     return structure
 
 
-def _set_sequences(structure: gemmi.Structure, sequences: dict[str, tuple[str, ...]]) -> None:
+def _set_sequences(structure: gemmi.Structure, sequences: Mapping[str, tuple[str, ...]]) -> None:
     """Give each polymer its full sequence if its residues are all found there, and otherwise those residues."""
     polymers = [(chain.name, part) for chain in structure[0] if (part := chain.get_polymer())]
     for name, part in polymers:

@@ -63,6 +63,7 @@ def read_model(path: PathLike) -> Model:
         maps_seen=read_record(text, model, "ELECTRON MICROSCOPY" in metadata.upper()),
     )
     model = replace(model, b=np.nan_to_num(model.b, posinf=0, neginf=0), occupancy=occupancy, header=header)
+    model = replace(model, residue_id=None)  # type: ignore[arg-type]
     _, first, chain = np.unique(model.chain, return_index=True, return_inverse=True)
     return model.take_residues(np.argsort(first[chain], kind="stable"))
 

@@ -5,15 +5,13 @@ from __future__ import annotations
 import csv
 import io
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from cryomend.files import PathLike, write_text
-from cryomend.validation.report.figures import curve_tracks, figures, plain, residue_tracks
-
-if TYPE_CHECKING:
-    from cryomend.validation.result import Validation
+from cryomend.validation.findings import Findings
+from cryomend.validation.report.figures import curve_tracks, figures, json_value, residue_tracks, table
 
 FORMAT_VERSION = 1
 _SEGMENTS_IN_SUMMARY = 10
@@ -21,11 +19,11 @@ _SEGMENT_COLUMNS = ("selection", "probability", "reason", "repair", "advice", "s
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
-def summary(result: Validation) -> str:
-    table = result.table()
-    width = max(len(label) for label, _ in table)
+def summary(result: Findings) -> str:
+    rows = table(result)
+    width = max(len(label) for label, _ in rows)
     lines = [*result.notes, ""] if result.notes else []
-    lines += [f"{label:{width}}  {text:>8}" for label, text in table] + ["", result.verdict.text]
+    lines += [f"{label:{width}}  {text:>8}" for label, text in rows] + ["", result.verdict.text]
     if result.segments:
         lines += ["", "Look at these first:"]
         for segment in result.segments[:_SEGMENTS_IN_SUMMARY]:
@@ -38,7 +36,7 @@ def summary(result: Validation) -> str:
     return "\n".join(lines)
 
 
-def as_json(result: Validation) -> dict[str, Any]:
+def as_json(result: Findings) -> dict[str, Any]:
     half = result.curves.half
     return {
         "format_version": FORMAT_VERSION,
@@ -66,7 +64,7 @@ def csv_paths(path: PathLike) -> list[Path]:
     return [path, *(path.parent / f"{path.stem}_{part}{path.suffix}" for part in ("summary", "segments", "fsc"))]
 
 
-def write_csv(result: Validation, path: PathLike) -> None:
+def write_csv(result: Findings, path: PathLike) -> None:
     totals = [{"figure": figure.key, "description": figure.label, "value": figure.value} for figure in figures(result)]
     totals.append({"figure": "verdict", "description": result.verdict.text, "value": result.verdict.kind})
     tables = _rows(residue_tracks(result)), totals, _segment_rows(result), _rows(curve_tracks(result))
@@ -78,16 +76,16 @@ def write_csv(result: Validation, path: PathLike) -> None:
         write_text(table_path, text.getvalue())
 
 
-def _segment_rows(result: Validation) -> list[dict[str, Any]]:
+def _segment_rows(result: Findings) -> list[dict[str, Any]]:
     return [
         {"selection": result.selection(segment)}
-        | {name: plain(getattr(segment, name)) for name in _SEGMENT_COLUMNS[1:]}
+        | {name: json_value(getattr(segment, name)) for name in _SEGMENT_COLUMNS[1:]}
         for segment in result.segments
     ]
 
 
 def _rows(tracks: dict[str, np.ndarray]) -> list[dict[str, Any]]:
-    columns = [map(plain, track.tolist()) for track in tracks.values()]
+    columns = [map(json_value, track.tolist()) for track in tracks.values()]
     return [dict(zip(tracks, row, strict=True)) for row in zip(*columns, strict=True)]
 
 

@@ -3,15 +3,13 @@
 from __future__ import annotations
 
 import math
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from cryomend.model.names import HYDROGENS
+from cryomend.validation.findings import Findings
 from cryomend.validation.scores import q_score
-
-if TYPE_CHECKING:
-    from cryomend.validation.result import Validation
 
 
 class Figure(NamedTuple):
@@ -25,7 +23,7 @@ class Figure(NamedTuple):
         return f"{self.value:,.{self.digits}f}"
 
 
-def figures(result: Validation) -> list[Figure]:
+def figures(result: Findings) -> list[Figure]:
     """Every key is always there. The value is None where it could not be computed."""
     model, curves, geometry = result.model, result.curves, result.geometry
     free, limit = curves.free, f"{result.resolution:g} Å"
@@ -60,10 +58,14 @@ def figures(result: Validation) -> list[Figure]:
         ("twisted_peptides", "Twisted peptides", geometry and geometry.twisted_peptides, 0),
         ("probably_wrong", "Residues probably over 2 Å off", wrong, 0),
     ]
-    return [Figure(key, label, plain(value), digits) for key, label, value, digits in rows]
+    return [Figure(key, label, json_value(value), digits) for key, label, value, digits in rows]
 
 
-def residue_tracks(result: Validation) -> dict[str, np.ndarray]:
+def table(result: Findings) -> list[tuple[str, str]]:
+    return [(figure.label, figure.text) for figure in figures(result) if figure.value is not None]
+
+
+def residue_tracks(result: Findings) -> dict[str, np.ndarray]:
     model, absent = result.model, np.full(result.model.residue_count, np.nan)
     tracks = {
         "chain": model.chain,
@@ -86,7 +88,7 @@ def residue_tracks(result: Validation) -> dict[str, np.ndarray]:
     return tracks | {"unsupported": result.unsupported}
 
 
-def curve_tracks(result: Validation) -> dict[str, np.ndarray]:
+def curve_tracks(result: Findings) -> dict[str, np.ndarray]:
     curves = result.curves
     tracks = {"resolution": 1 / curves.frequency, "coefficients": curves.counts.astype(int), "work": curves.work}
     if curves.half and curves.free is not None and curves.phase_error is not None:
@@ -98,7 +100,7 @@ def curve_tracks(result: Validation) -> dict[str, np.ndarray]:
     return tracks
 
 
-def plain(value: object) -> Any:
+def json_value(value: object) -> Any:
     """A Python value fit for JSON: rounded, and None for NaN."""
     value = value.item() if isinstance(value, np.generic) else value
     if isinstance(value, float):

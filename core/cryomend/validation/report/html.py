@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from html import escape
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -11,10 +10,9 @@ from cryomend import __version__
 from cryomend.maps.correlation import LOCAL_RADIUS
 from cryomend.maps.masks import PROBE_RADIUS, SHRINK_RADIUS, SOFT_EDGE, SOFT_RADIUS
 from cryomend.model.names import is_water
+from cryomend.validation.findings import Findings
 from cryomend.validation.report.charts import BLUE, GREEN, GREY, VERMILION, Axis, Line, chart
-
-if TYPE_CHECKING:
-    from cryomend.validation.result import Validation
+from cryomend.validation.report.figures import table
 
 _OPEN_CHAINS = 4
 _RESIDUES_IN_A_ROW = 400
@@ -45,7 +43,7 @@ _METHOD = (
 )
 
 
-def report_html(result: Validation) -> str:
+def report_html(result: Findings) -> str:
     title = escape(f"Validation of {result.model.header.name or 'a model'}")
     maps = f"Map: {result.map_name or 'unnamed'}."
     if result.test_map_name is not None:
@@ -60,7 +58,7 @@ def report_html(result: Validation) -> str:
 {notes and f"<ul>{notes}</ul>"}
 {_segments(result)}
 <div class="columns">
-<section><h2>Model and fit</h2>{_table("figures", ("Figure", "Value"), result.table())}</section>
+<section><h2>Model and fit</h2>{_table("figures", ("Figure", "Value"), table(result))}</section>
 <section><h2>Fourier shell correlation</h2>{_curves(result)}</section>
 </div>
 <h2>By residue</h2>{_tracks(result)}
@@ -75,13 +73,13 @@ def _table(name: str, header: tuple[str, ...], rows: list) -> str:
     return f'<table class="{name}"><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>'
 
 
-def _segments(result: Validation) -> str:
+def _segments(result: Findings) -> str:
     rows = [(result.selection(s), f"{s.probability:.0%}", s.reason, s.advice) for s in result.segments]
-    table = _table("segments", ("Residues", "Over 2 Å off", "Why", "What to try"), rows)
-    return "<h2>Where to look</h2>" + (table if rows else "") + f"<p>{escape(result.outlook)}</p>"
+    listed = _table("segments", ("Residues", "Over 2 Å off", "Why", "What to try"), rows)
+    return "<h2>Where to look</h2>" + (listed if rows else "") + f"<p>{escape(result.outlook)}</p>"
 
 
-def _curves(result: Validation) -> str:
+def _curves(result: Findings) -> str:
     curves = result.curves
     lines = [Line("Work", BLUE, curves.frequency, curves.work)]
     if curves.half and curves.free is not None:
@@ -99,7 +97,7 @@ def _curves(result: Validation) -> str:
     return html
 
 
-def _tracks(result: Validation) -> str:
+def _tracks(result: Findings) -> str:
     model, water = result.model, is_water(result.model)
     sections: list[str] = []
     for chain in dict.fromkeys(model.chain.tolist()):
@@ -113,7 +111,7 @@ def _tracks(result: Validation) -> str:
     return "".join(sections)
 
 
-def _track_chart(result: Validation, residues: np.ndarray) -> str:
+def _track_chart(result: Findings, residues: np.ndarray) -> str:
     model, position = result.model, np.arange(len(residues))
     tracks = [
         ("Error probability", VERMILION, result.error_probability),

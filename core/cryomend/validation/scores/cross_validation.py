@@ -8,12 +8,13 @@ import numpy as np
 
 from cryomend.errors import InputError
 from cryomend.maps.density_map import DensityMap
-from cryomend.maps.fourier import FourierBox, resolution_past_dips
+from cryomend.maps.fourier import resolution_past_dips
 from cryomend.maps.half_maps import HalfMapFsc, masked_half_map_fsc
 from cryomend.maps.masks import SOFT_EDGE, SOFT_RADIUS, apply_mask, soft_mask
 from cryomend.maps.model_density import Scatterers
 from cryomend.maps.resample import on_grid
 from cryomend.maps.surroundings import with_neighbouring_copies
+from cryomend.maps.target import Target
 from cryomend.model.model import Model
 from cryomend.validation.scores.phase_error import phase_error_by_shell
 
@@ -56,11 +57,13 @@ class Curves:
 class MaskedModel:
     """A model's structure factors in a box round it, and the soft mask in which maps are compared with them."""
 
-    def __init__(self, model: Model, density: DensityMap, resolution: float, operators: np.ndarray) -> None:
-        xyz, source = with_neighbouring_copies(model.xyz, operators, _MARGIN)
-        self.box = FourierBox(density.around(model.xyz, _MARGIN), resolution)
+    def __init__(self, model: Model, target: Target) -> None:
+        xyz, source = with_neighbouring_copies(model.xyz, target.operators, _MARGIN)
+        self.box = target.box(model.xyz, _MARGIN)
         if not len(self.box.counts):
-            raise InputError(f"A resolution of {resolution:g} Å is coarser than the model is large. Check the value.")
+            raise InputError(
+                f"A resolution of {target.resolution:g} Å is coarser than the model is large. Check the value."
+            )
         self.mask = soft_mask(self.box.grid, model.xyz)
         atoms = Scatterers(self.box, model.element[source], model.occupancy[source])
         self.calculated = atoms.structure_factors(xyz, model.b[source])

@@ -5,8 +5,8 @@ from typing import Literal
 
 import numpy as np
 
-from cryomend.maps.density_map import DensityMap
 from cryomend.maps.fingerprint import fingerprint
+from cryomend.maps.target import Target
 from cryomend.model.formats.maps_seen import UNKNOWN_MAP
 from cryomend.model.model import Model
 from cryomend.validation.scores.cross_validation import Curves
@@ -37,13 +37,12 @@ TEST_MAP_USED = Verdict(
 )
 
 
-def judge_overfitting(
-    curves: Curves, resolution: float, model: Model, density: DensityMap, test_map: DensityMap | None
-) -> Verdict:
+def judge_overfitting(curves: Curves, model: Model, target: Target) -> Verdict:
     """Compare the gap between the work and free FSC-averages with what restrained refinement leaves."""
+    resolution, test_map = target.resolution, target.test_map
     if curves.free is None or test_map is None:
-        return ONE_MAP
-    seen, training = model.header.maps_seen, fingerprint(density)
+        return TEST_MAP_USED if target.halves else ONE_MAP
+    seen, training = model.header.maps_seen, fingerprint(target.density)
     others = [each for each in seen if each.fingerprint != training and each != UNKNOWN_MAP]
     known = [each.fingerprint for each in seen] == [training]
     work, free = curves.average(curves.work), curves.average(curves.free)

@@ -15,6 +15,7 @@ from cryomend.maps.density_map import DensityMap
 from cryomend.maps.fourier import ratio
 from cryomend.maps.masks import burial
 from cryomend.maps.model_density import form_factor
+from cryomend.maps.target import Target
 from cryomend.maps.visibility import density_level
 from cryomend.model.chains import is_amino_acid
 from cryomend.model.model import Model
@@ -35,12 +36,12 @@ _GOOD_QUANTILE = 0.7  # what stands for the model's better residues
 _HIGH_PASS = 14.0  # Å: coarser detail is the outline of the molecule, and says nothing of a residue
 
 
-def density_evidence(model: Model, density: DensityMap, resolution: float, operators: np.ndarray) -> Evidence:
+def density_evidence(model: Model, target: Target) -> Evidence:
     """For a model without hydrogens. Both maps are weighted shell by shell by their FSC, which brings out side chains.
 
     Most measures are relative to the model's better residues, so that they mean the same in any map.
     """
-    fit = BFit(model, density, resolution, operators)
+    fit, resolution = BFit(model, target), target.resolution
     b = fit.relative_b(Progress())
     # A misplaced atom gets a high B, which would hide it, so the comparison allows only part of that.
     typical = np.median(b)
@@ -79,7 +80,7 @@ def density_evidence(model: Model, density: DensityMap, resolution: float, opera
         "fit_shortfall": shortfall,
         "shortfall_around": _mean_of_contacts(model, shortfall),
         "contrast_shortfall": _shortfall(contrast),
-        "density_level": np.clip(density_level(model, density, resolution, operators), -0.2, 1.5),
+        "density_level": np.clip(density_level(model, target), -0.2, 1.5),
         "signal": np.full(count, np.log(np.clip(gain.overlap[0], 0.05, 5))),
         "wide_fit_shortfall": _shortfall(_fisher_z(wide)),
         "main_chain_misfit": np.log(_misfit(main_moments) / noise + 0.2),

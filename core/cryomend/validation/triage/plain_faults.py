@@ -7,7 +7,7 @@ from cryomend.model.along_chain import runs_with_core, stretches
 from cryomend.model.chains import is_amino_acid
 from cryomend.model.model import Model
 from cryomend.model.names import is_water
-from cryomend.validation.result import Repair, Segment
+from cryomend.validation.findings import Repair, Segment
 
 # By judgement. Such a residue may be right by luck, but nothing in the map says so.
 _LOW_CORRELATION = 0.3

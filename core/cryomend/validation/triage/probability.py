@@ -11,7 +11,7 @@ from scipy.special import expit
 from cryomend.library.amino_acids import PROLINE
 from cryomend.library.ramachandran import energy_class, ramachandran_energy
 from cryomend.library.tables import read_table
-from cryomend.maps.density_map import DensityMap
+from cryomend.maps.target import Target
 from cryomend.model.along_chain import distance_to_end, gaussian_mean, stretches
 from cryomend.model.chains import is_amino_acid
 from cryomend.model.model import Model
@@ -24,10 +24,8 @@ WINDOWS = (0.0, 1.5, 4.0, 10.0)
 _MOST_UNUSUAL = 5.0
 
 
-def gather_evidence(
-    model: Model, geometry: Geometry, density: DensityMap, resolution: float, operators: np.ndarray
-) -> Evidence:
-    return density_evidence(model, density, resolution, operators) | geometry_evidence(model, geometry)
+def gather_evidence(model: Model, geometry: Geometry, target: Target) -> Evidence:
+    return density_evidence(model, target) | geometry_evidence(model, geometry)
 
 
 def geometry_evidence(model: Model, geometry: Geometry) -> Evidence:

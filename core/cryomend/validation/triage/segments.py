@@ -6,7 +6,7 @@ from cryomend.library.amino_acids import PROLINE
 from cryomend.model.along_chain import gaussian_mean, mask_of, stretches
 from cryomend.model.chains import is_amino_acid
 from cryomend.model.names import is_water
-from cryomend.validation.result import PROBABLY_WRONG, Repair, Segment, Validation
+from cryomend.validation.findings import PROBABLY_WRONG, Findings, Repair, Segment
 from cryomend.validation.scores.torsions import Torsions
 from cryomend.validation.triage.density_evidence import Evidence
 from cryomend.validation.triage.plain_faults import ADVICE, least_probability, plain_segments, worst_first
@@ -22,7 +22,7 @@ _CLEAR_EXCESS = 0.25  # in measures that are logarithms
 
 
 def find_segments(
-    fit: Validation, probability: np.ndarray, evidence: Evidence, torsions: Torsions
+    fit: Findings, probability: np.ndarray, evidence: Evidence, torsions: Torsions
 ) -> tuple[Segment, ...]:
     """Runs of doubtful residues that hold a probably wrong one, and every plain fault that they leave out."""
     model = fit.model

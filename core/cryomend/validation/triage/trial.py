@@ -12,7 +12,7 @@ from scipy.special import expit
 from cryomend.engine.settings import Settings
 from cryomend.errors import PlacementError
 from cryomend.executor import Executor
-from cryomend.maps.density_map import DensityMap
+from cryomend.maps.target import Target
 from cryomend.model.along_chain import stretches
 from cryomend.model.chains import is_amino_acid
 from cryomend.model.model import Model
@@ -27,9 +27,7 @@ _WEAK = 0.7  # a density level: from less, a trial strays into any stronger dens
 _LONGEST_SHIFT = 8  # residues
 
 
-def trial_refinement(
-    model: Model, density: DensityMap, resolution: float, settings: Settings, executor: Executor, progress: Progress
-) -> Model:
+def trial_refinement(model: Model, target: Target, settings: Settings, executor: Executor, progress: Progress) -> Model:
     """A morph and a quick refinement of a copy. Nothing is frozen, since the user's model is not changed."""
     # The whole engine, which a quick triage does without.
     from cryomend.placement.place import place_model
@@ -37,13 +35,12 @@ def trial_refinement(
 
     if listener := progress.listener:  # the trial's stages and models are not the user's
         progress = replace(progress, listener=lambda update: listener(Update("Trying a rebuild", update.fraction)))
+    model = model.without_annotations()
     with suppress(PlacementError):  # a model that barely fits is still judged, where it lies
-        model = place_model(
-            model, density, resolution, operators=settings.operators, progress=progress.part(0, 0.1)
-        ).model
-    quick = replace(settings, effort="quick", seed=settings.seed + _SEED_OFFSET, movable=None, confidence=None)
-    quick = replace(quick, displacement=np.full(model.residue_count, np.inf))  # nothing is tethered to where it was
-    return refine_model(model, density, resolution, quick, executor, progress.part(0.1, 1)).model
+        model = place_model(model, target, progress=progress.part(0, 0.1)).model
+    untethered = replace(model, displacement=np.full(model.residue_count, np.inf))
+    quick = replace(settings, effort="quick", seed=settings.seed + _SEED_OFFSET)
+    return refine_model(untethered, target, quick, executor, progress.part(0.1, 1)).model
 
 
 def trial_evidence(model: Model, evidence: Evidence, trial: Model, of_trial: Evidence, error: np.ndarray) -> Evidence:

@@ -3,9 +3,11 @@ from dataclasses import replace
 import pytest
 
 import cryomend
-from cryomend.building.repairs import Repairer
 from cryomend.engine.settings import Settings
+from cryomend.jobs.inputs import Inputs
+from cryomend.jobs.workbench import Workbench
 from cryomend.maps.fingerprint import having_seen
+from cryomend.maps.target import Target
 from cryomend.model.formats.archive import model_from_arrays, model_to_arrays
 from cryomend.model.formats.maps_seen import UNKNOWN_MAP
 
@@ -47,5 +49,6 @@ def test_only_a_model_fitted_to_the_training_map_alone_is_cross_validated(files,
         assert verdict(out, halves, resolution) == expected
     again = cryomend.fit_b(out, half_maps=halves, resolution=resolution)
     assert verdict(again.model, halves, resolution)[1] is False and "not cross-validated" in again.summary()
-    repaired = Repairer(having_seen(protein, half_maps[0]), half_maps[1], resolution, Settings()).relax(3, 6)[0]
+    bench = Workbench(Inputs(having_seen(protein, half_maps[0]), Target(half_maps[1], resolution)), Settings())
+    repaired = bench.repair(cryomend.Progress(), 3, 6, "relax")[0]
     assert verdict(repaired.model, half_maps, resolution) == ("not_cross_validated", False)

@@ -8,8 +8,10 @@ from cryomend.maps.fingerprint import having_seen
 from cryomend.maps.model_density import Scatterers
 from cryomend.maps.scaling import ScaledMap
 from cryomend.maps.simulate import simulate_map
+from cryomend.maps.target import Target
 from cryomend.model.model import concatenate
 from cryomend.validation.fit import assess_fit
+from cryomend.validation.result import Validation
 
 NO_SYMMETRY = np.eye(4)[None]
 
@@ -21,7 +23,7 @@ def halves(protein, resolution):
 
 def unrestrained(model, density, resolution):
     """Every atom moved freely to fit the map, noise and all."""
-    scaled = ScaledMap(density, resolution, model.xyz, model.xyz)
+    scaled = ScaledMap(Target(density, resolution), model.xyz, model.xyz)
     atoms = Scatterers(scaled.box, model.element)
     scale = scaled.compare(atoms.structure_factors(model.xyz, model.b))[0]
     target = scaled.masked(scaled.observed) * (scaled.box.s2 > 8.0**-2)
@@ -37,7 +39,7 @@ def unrestrained(model, density, resolution):
 
 
 def verdict(model, work, test, resolution):
-    return assess_fit(model, work, resolution, test, NO_SYMMETRY).verdict
+    return assess_fit(model, Target(work, resolution, test)).verdict
 
 
 def test_verdicts(protein, halves, resolution):
@@ -56,13 +58,13 @@ def test_verdicts(protein, halves, resolution):
 def test_free_scores_fall_as_the_model_gets_worse(protein, halves, resolution):
     shake = np.random.default_rng(0).normal(size=protein.xyz.shape)
     models = (replace(protein, xyz=protein.xyz + size * shake) for size in (0, 0.4, 0.8))
-    records = [assess_fit(model, halves[0], resolution, halves[1], NO_SYMMETRY).as_json() for model in models]
+    records = [Validation.of(assess_fit(model, Target(halves[0], resolution, halves[1]))).as_json() for model in models]
     for key, sign in (("integrated_fsc_free", -1), ("cc_mask_free", -1), ("phase_error", 1)):
         assert (sign * np.diff([record[key] for record in records]) > 0).all()
 
 
 def test_a_true_model_reaches_the_root_of_the_half_map_fsc(protein, halves, resolution):
-    curves = assess_fit(protein, halves[0], resolution, halves[1], NO_SYMMETRY).curves
+    curves = assess_fit(protein, Target(halves[0], resolution, halves[1])).curves
     assert curves.average(curves.free) == pytest.approx(
         curves.average(np.sqrt(curves.half.at(curves.frequency))), abs=0.03
     )
@@ -71,13 +73,13 @@ def test_a_true_model_reaches_the_root_of_the_half_map_fsc(protein, halves, reso
 def test_correlation_with_the_test_map_finds_a_displaced_segment(protein, halves, resolution):
     displaced = (protein.residue_of_atom >= 20) & (protein.residue_of_atom < 26)
     model = replace(protein, xyz=protein.xyz + 2.0 * displaced[:, None])
-    assert 20 <= assess_fit(model, halves[0], resolution, halves[1], NO_SYMMETRY).cc_free.argmin() < 26
+    assert 20 <= assess_fit(model, Target(halves[0], resolution, halves[1])).cc_free.argmin() < 26
 
 
 def test_a_test_map_on_another_grid_and_scale_gives_the_same(protein, density, resolution):
     fine = simulate_map(protein, resolution, voxel=0.8)
     tests = simulate_map(protein, resolution, grid=density), replace(fine, values=fine.values * 50 + 7)
-    same, other = (assess_fit(protein, density, resolution, test, NO_SYMMETRY).fsc_average_free for test in tests)
+    same, other = (assess_fit(protein, Target(density, resolution, test)).fsc_average_free for test in tests)
     assert other == pytest.approx(same, abs=0.002)
 
 
@@ -87,13 +89,13 @@ def test_symmetry_mates_explain_the_density_beside_a_unit(protein, resolution):
     dimer = concatenate([protein, replace(protein, xyz=protein.xyz @ turn[:3, :3].T + turn[:3, 3])])
     density = simulate_map(dimer, resolution)
     alone, with_mate = (
-        assess_fit(protein, density, resolution, None, o) for o in (NO_SYMMETRY, np.array([np.eye(4), turn]))
+        assess_fit(protein, Target(density, resolution, None, o)) for o in (NO_SYMMETRY, np.array([np.eye(4), turn]))
     )
     assert with_mate.fsc_average > 0.995 > alone.fsc_average
 
 
 def test_fit_agrees_with_cctbx_2025_11_and_servalcat(protein, density, resolution):
     """Their results, from benchmarks/agreement.py."""
-    result = assess_fit(protein, density, resolution, None, NO_SYMMETRY)
+    result = assess_fit(protein, Target(density, resolution))
     assert result.cc_mask == pytest.approx(0.9770, abs=0.002)
     assert result.fsc_average == pytest.approx(0.9563, abs=0.01)

@@ -6,16 +6,18 @@ from html.parser import HTMLParser
 import numpy as np
 import pytest
 
+from cryomend.maps.target import Target
 from cryomend.validation.assess import assess_model
+from cryomend.validation.findings import Segment
 from cryomend.validation.report.export import csv_paths
-from cryomend.validation.result import Segment
+from cryomend.validation.result import Validation
 
 MARKUP, FORMULA = '<img src=x onerror="a()">', "=1+1"
 
 
 @pytest.fixture(scope="module")
 def result(protein, half_maps, resolution):
-    found = assess_model(protein, half_maps[0], resolution, test_map=half_maps[1], depth="quick")
+    found = Validation.of(assess_model(protein, Target(half_maps[0], resolution, half_maps[1]), depth="quick"))
     chain = np.where(np.arange(protein.residue_count) < 20, MARKUP, FORMULA)
     model = replace(
         protein, chain=chain, number=protein.number - protein.number[3], header=replace(protein.header, name=MARKUP)

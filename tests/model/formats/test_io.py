@@ -14,7 +14,7 @@ from cryomend.model.formats import io
 from cryomend.model.formats.io import read_model, write_model
 from cryomend.model.model import ATOM_FIELDS, RESIDUE_FIELDS
 
-TEXT = (Path(__file__).parents[1] / "data" / "small.pdb").read_text()
+TEXT = (Path(__file__).parents[2] / "data" / "small.pdb").read_text()
 ATOMS = [line for line in TEXT.splitlines() if line.startswith("ATOM")]
 CALCIUM = "HETATM  999 CA    CA A 101       1.000   2.000   3.000  1.00 50.00          CA"
 
@@ -79,7 +79,7 @@ def test_names_from_simulation_packages(tmp_path, protein):
     lines += ["ATOM    900  OH2 TIP3   60       1.000   2.000   3.000  1.00  0.00      SOLV"]
     lines += ["ATOM    901  SOD SOD    61       5.000   2.000   3.000  1.00  0.00      IONS"]
     model = read(tmp_path, lines)
-    assert_same(model.keep_residues(model.chain == "PROA"), protein, but=["chain"])
+    assert_same(model.keep_residues(model.chain == "PROA"), protein, but=["chain", "residue_id"])
     assert (model.residue_name[-2:].tolist(), model.element[-2:].tolist()) == (["HOH", "NA"], ["O", "NA"])
 
 
@@ -99,7 +99,7 @@ def test_two_chains_with_one_name_stay_apart(tmp_path, protein, separator, name)
     lines = [line[:21] + name + line[22:] for line in ATOMS]
     model = read(tmp_path, lines + separator + lines)
     assert model.chain.tolist() == ["A"] * 52 + ["B"] * 52
-    assert_same(model.keep_residues(model.chain == "B"), protein, but=["chain"])
+    assert_same(model.keep_residues(model.chain == "B"), protein, but=["chain", "residue_id"])
     assert "now chain B" in model.header.notes[-1]
 
 
@@ -198,6 +198,7 @@ def test_round_trip(tmp_path_factory, protein, suffix, seed, first, chain):
         number=first + np.cumsum(step),
         insertion=np.where(step == 0, "A", ""),
         chain=np.full(52, chain),
+        residue_id=None,
     )
     path = tmp_path_factory.mktemp("trip") / f"a{suffix}"
     assert write_model(model, path) == ()

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import cryomend
-from conformations import alpha_errors, conformation_of, refined, slipped
+from conformations import alpha_errors, conformation_of, refined, slipped, untethered
 from cryomend.engine.departure import foreign_density
 from cryomend.engine.molecule import Home
 from cryomend.maps.simulate import simulate_map
@@ -54,7 +54,7 @@ def test_a_weak_end_does_not_take_the_density_of_what_is_not_modelled(protein):
     weak = (protein.residue_of_atom >= 16) & (protein.residue_of_atom < 28)
     density = simulate_map(replace(protein, occupancy=np.where(weak, 0.35, 1.0)), 4.0, noise=0.7)
     part = protein.take_residues(np.arange(28))
-    unheld = refined(part, density, 4.0, effort="standard", displacement=np.full(28, np.inf)).model
+    unheld = refined(untethered(part), density, 4.0, effort="standard").model
     assert alpha_errors(unheld, part).max() > 5  # so the neighbour's density does lure it
     assert alpha_errors(refined(part, density, 4.0, effort="standard").model, part).max() < 2
 

@@ -5,6 +5,7 @@ import pytest
 
 import cryomend
 from cryomend.maps.simulate import simulate_map
+from cryomend.maps.target import Target
 from cryomend.placement.map_scale import magnification
 from cryomend.sequence.alignment import letters_of
 
@@ -28,8 +29,8 @@ def test_the_error_of_a_voxel_size_is_measured(haemoglobin, factor):
     model, _ = haemoglobin
     density = simulate_map(model, 4.0, noise=1.0)
     docked = replace(model, xyz=model.xyz + (factor - 1) * model.xyz.mean(0))
-    assert magnification(model, density, 4.0) == 1
-    assert magnification(docked, density.with_voxel_size(factor * density.voxel[0]), 4.0) == pytest.approx(
+    assert magnification(model, Target(density, 4.0)) == 1
+    assert magnification(docked, Target(density.with_voxel_size(factor * density.voxel[0]), 4.0)) == pytest.approx(
         factor, abs=0.005
     )
 

@@ -40,7 +40,7 @@ def test_solving_agrees_with_a_dense_matrix_from_finite_differences(protein, den
     c, random = conformation_of(protein, density), np.random.default_rng(0)
     moving = np.flatnonzero((c.stretch(3, 14) | c.stretch(17, 22))[c.model.residue_of_atom]).astype(np.uint32)
     far_bond = moving[[[4, -1]]]
-    groups = np.concatenate([c.system.lengths.atoms, far_bond]), c.system.angles.atoms, c.system.torsions.atoms
+    groups = np.concatenate([c._system.lengths.atoms, far_bond]), c._system.angles.atoms, c._system.torsions.atoms
     terms = tuple(
         (atoms, random.uniform(10, 500, len(atoms)), np.flatnonzero(np.isin(atoms, moving).any(1))) for atoms in groups
     )
@@ -64,7 +64,7 @@ def test_a_few_steps_carry_a_stiffly_bonded_chain_back_into_its_density(protein,
     c = conformation_of(protein, density)
     c.minimise(c.own, SEARCH, 200)
     right = c.xyz.copy()
-    c.xyz += np.sin(right[:, [1, 2, 0]] / 6) * 0.7
+    c.adopt(right + np.sin(right[:, [1, 2, 0]] / 6) * 0.7)
     c.minimise(c.own, SEARCH, 12)
     assert np.median(np.linalg.norm(c.xyz - right, axis=1)) < 0.1
 
@@ -74,8 +74,8 @@ def test_a_few_steps_carry_a_stiffly_bonded_chain_back_into_its_density(protein,
 def test_atoms_on_one_point_or_line_regain_their_bonds(protein, density, weights, direction):
     c = conformation_of(protein, density)
     atoms = slice(c.start[20], c.start[22])
-    c.xyz[atoms] = c.xyz[atoms][0] + np.outer(np.arange(len(c.xyz[atoms])), direction)
-    c.xyz += np.random.default_rng(0).normal(0, 1e-5, c.xyz.shape)
+    c.adopt(c.xyz[atoms][0] + np.outer(np.arange(len(c.xyz[atoms])), direction), atoms)
+    c.adopt(c.xyz + np.random.default_rng(0).normal(0, 1e-5, c.xyz.shape))
     c.place_hydrogens()
     c.minimise(c.own, weights, 100)
     bonds = np.linalg.norm(np.subtract(*c.xyz[c.molecule.topology.bonds.T]), axis=1)

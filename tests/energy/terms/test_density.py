@@ -49,8 +49,9 @@ def test_the_fast_score_ranks_moves_as_the_likelihood_in_fourier_space_does(prot
     weight = box.multiplicity * box.interpolate(0.5 * scaled.filled / np.maximum(box.power(residual), 0.05))
     generator, start, energies = np.random.default_rng(0), c.xyz.copy(), []
     for residue in range(0, 48, 2):
-        c.xyz[:] = start
-        c.xyz[c.start[residue] : c.start[residue + 3]] += generator.normal(0, 1.0, 3)
+        c.adopt(start)
+        atoms_moved = c.atoms(residue, residue + 2)
+        c.adopt(start[atoms_moved] + generator.normal(0, 1.0, 3), atoms_moved)
         exact = weight @ np.abs(scaled.observed - scale * atoms.structure_factors(c.xyz, b)) ** 2
         energies.append((exact, c.minimise(c.own, DENSITY, 0)))
     exact, fast = np.transpose(energies)

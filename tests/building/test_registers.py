@@ -58,7 +58,7 @@ def test_an_ideal_helix_takes_a_sequence(protein, fibre, before, after):
     assert np.median(alpha_errors(model, truth)) < 0.7
 
 
-def test_a_slip_inside_a_chain_is_undone_from_a_selection_that_only_overlaps_it(protein, density):
-    best = Repairer(slipped(protein, 6, 16, 1), density, 3.5, Settings()).registers(11, 19)[0]
+def test_a_slip_inside_a_chain_is_undone_from_a_selection_that_only_overlaps_it(protein, target):
+    best = Repairer(slipped(protein, 6, 16, 1), target, Settings()).registers(11, 19)[0]
     assert best.label.endswith("shifted by −1") and best.gain > 0
     assert np.mean(alpha_errors(best.model, protein) < 1) > 0.9

@@ -10,6 +10,7 @@ from cryomend.engine import tiles
 from cryomend.engine.settings import Settings
 from cryomend.executor.cores import using_cores
 from cryomend.maps.simulate import simulate_map
+from cryomend.maps.target import Target
 from cryomend.model.chains import joined_to_next
 from cryomend.model.model import concatenate, rename_chains
 from cryomend.progress import Progress
@@ -19,8 +20,8 @@ def with_sequence(model, names):
     return replace(model, header=replace(model.header, sequences={"A": tuple(names)}))
 
 
-def completed(model, density, **settings):
-    return complete_model(model, density, 3.5, Settings(**settings), Progress())
+def completed(model, density):
+    return complete_model(model, Target(density, 3.5), Settings(), Progress())
 
 
 @pytest.mark.parametrize("first, last", [(27, 36), (2, 17), (48, 53)])
@@ -43,7 +44,7 @@ def test_nothing_is_built_where_the_map_shows_nothing(protein, density):
 def test_only_gaps_beside_a_selection_are_built(protein, density):
     partial = with_sequence(protein, protein.residue_name).keep_residues(~np.isin(protein.number, (12, 13, 31, 32)))
     movable = np.abs(partial.number - 31.5) < 5
-    model, _ = completed(partial, density, movable=movable)
+    model, _ = completed(replace(partial, movable=movable), density)
     assert sorted(set(protein.number) - set(model.number)) == [12, 13]
     frozen = np.isin(model.number, partial.number[~movable])
     assert np.array_equal(model.keep_residues(frozen).xyz, partial.keep_residues(~movable).xyz)

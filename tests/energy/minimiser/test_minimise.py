@@ -24,7 +24,8 @@ def dimer(protein, density):
 
 
 def shaken(c, spread=0.15):
-    c.xyz[c.own_atoms] += np.random.default_rng(0).normal(0, spread, (c.own_atoms.sum(), 3))
+    own = c.tile.own_atoms
+    c.adopt(c.xyz[own] + np.random.default_rng(0).normal(0, spread, (own.sum(), 3)), own)
     c.minimise(c.own, NOTHING, 0)
     c.place_hydrogens()
     return c
@@ -36,13 +37,13 @@ def test_each_gradient_agrees_with_finite_differences(protein, density, dimer, t
     tether = np.full(protein.residue_count, 3.0 * (term == "tethers"))
     c = shaken(conformation_of(protein, density, operators=dimer if symmetric else None, tether=tether))
     assert c.minimise(c.own, TERMS[term], 0) != 0
-    gradient, start, slopes = c.work.gradient[: len(c.xyz)].copy(), c.xyz.copy(), []
+    gradient, start, slopes = c._scratch.gradient[: len(c.xyz)].copy(), c.xyz.copy(), []
     step = 2e-3 if term == "density" else 1e-6  # the map is in single precision
     for seed in range(5):
-        direction = np.random.default_rng(seed).normal(size=start.shape) * c.own_atoms[:, None]
+        direction = np.random.default_rng(seed).normal(size=start.shape) * c.tile.own_atoms[:, None]
         ends = []
         for sign in (1, -1):
-            c.xyz[:] = start + sign * step * direction
+            c.adopt(start + sign * step * direction)
             ends.append(c.minimise(c.own, TERMS[term], 0))
         slopes.append(((ends[0] - ends[1]) / (2 * step), np.vdot(gradient, direction)))
     numerical, analytical = np.transpose(slopes)
@@ -59,7 +60,7 @@ def test_a_local_energy_changes_as_the_whole_does(protein, density, dimer, weigh
     fall = local - c.minimise(moving, weights, 40)
     assert fall > 1
     assert whole - c.minimise(c.own, weights, 0) == pytest.approx(fall, abs=0.02 * fall + 0.3)
-    fixed = c.own_atoms & ~moving[c.model.residue_of_atom]
+    fixed = c.tile.own_atoms & ~moving[c.model.residue_of_atom]
     assert np.array_equal(c.xyz[fixed], start[fixed])
 
 
@@ -90,12 +91,12 @@ def test_the_map_s_scale_changes_nothing(protein, density):
     )
     for c in (plain, scaled):
         c.minimise(c.own, TERMS["density"], 0)
-    assert np.allclose(plain.work.gradient, scaled.work.gradient, atol=0.02)
+    assert np.allclose(plain._scratch.gradient, scaled._scratch.gradient, atol=0.02)
 
 
 def test_packing_finds_the_rotamers_in_a_good_map(protein, density):
     c = conformation_of(protein, density)
-    c.xyz[c.slot > 4] = 0
+    c.adopt(np.zeros(3), c.slot > 4)
     c.pack(np.flatnonzero(c.own), SEARCH, c.own)
     c.pack(np.flatnonzero(c.own), SEARCH)
     first = c.start[:-1][np.diff(c.start) > 5]

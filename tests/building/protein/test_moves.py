@@ -28,7 +28,7 @@ def best_error(backbones, truth):
 @pytest.mark.parametrize("first, last", [(3, 16), (26, 37), (38, 47), (0, 5), (46, 51)])
 def test_growth_finds_the_chain_again(right, first, last):
     grown = moves.grown_backbones(right, first, last, omit_map(right, first, last), 4, np.random.default_rng(0))
-    assert best_error(grown, moves.backbone_of(right, first, last)) < 2
+    assert best_error(grown, right.backbone(first, last)) < 2
 
 
 @pytest.mark.parametrize("first, last", [(2, 18), (27, 35)])
@@ -36,12 +36,12 @@ def test_fitted_fragments_find_the_chain_again(right, first, last):
     arguments = omit_map(right, first, last), fragment_library(), np.random.default_rng(0)
     fitted = moves.fragment_backbones(right, first, last, *arguments)
     assert len(fitted) == moves.FRAGMENTS_FITTED
-    assert best_error(fitted[:4], moves.backbone_of(right, first + 1, last - 1)) < 1.2
+    assert best_error(fitted[:4], right.backbone(first + 1, last - 1)) < 1.2
 
 
 def test_a_fragment_s_gradient_agrees_with_finite_differences(right):
     first, last, library = 20, 28, fragment_library()
-    backbone, classes = moves.backbone_of(right, first, last), moves.ramachandran_classes(right, first, last)
+    backbone, classes = right.backbone(first, last), moves.ramachandran_classes(right, first, last)
     window = fragment_fit.new_window(omit_map(right, first, last), right.restype[first : last + 1], classes, backbone)
     piece, row = fragment_fit.new_piece(9), np.argmax(library.run >= 9)
     piece.torsions[:], piece.angles[:] = library.torsions[row : row + 9], library.angles[row : row + 9]
