@@ -5,11 +5,12 @@ import pytest
 from scipy.spatial import KDTree
 
 from cryomend.maps.correlation import cc_mask, residue_correlation
-from cryomend.maps.model_density import model_density
+from cryomend.maps.model_density import map_and_model
+from cryomend.maps.resample import on_grid
 
 
 def test_residue_correlation_equals_a_direct_one(protein, density, resolution):
-    calculated = model_density(protein, density, resolution)
+    calculated = on_grid(map_and_model(protein, density, resolution)[1], density)
     voxels = KDTree(density.origin + np.indices(density.values.shape).reshape(3, -1).T * density.voxel)
     expected = []
     for atoms in np.split(protein.xyz, protein.residue_start[1:-1]):

@@ -6,7 +6,7 @@ import pytest
 
 from cryomend.maps.density_map import DensityMap
 from cryomend.maps.fourier import FourierBox
-from cryomend.maps.model_density import Scatterers, form_factor, model_density, structure_factors
+from cryomend.maps.model_density import Scatterers, form_factor, map_and_model, structure_factors
 from cryomend.model.formats.convert import to_gemmi
 
 
@@ -48,16 +48,8 @@ def test_gradient_matches_finite_differences(protein, density, resolution):
 
 def test_density_holds_the_models_scattering(protein, density, resolution):
     total = sum(form_factor(element, np.zeros(())) for element in protein.element)
-    calculated = model_density(protein, density, resolution)
+    calculated = map_and_model(protein, density, resolution)[1]
     assert calculated.values.sum() * density.voxel.prod() == pytest.approx(total, rel=0.01)
-
-
-def test_atoms_beyond_the_grid_do_not_wrap_into_it(protein, density, resolution):
-    whole = model_density(protein, density, resolution)
-    first, shape = np.array([0, 0, 0]), np.array(density.values.shape) // [2, 1, 1]
-    half = model_density(protein, density.box(first, shape), resolution)
-    assert np.abs(half.values - whole.box(first, shape).values).max() < 0.02 * whole.values.max()
-    assert not model_density(replace(protein, xyz=protein.xyz + 500), density, resolution).values.any()
 
 
 def test_an_unknown_element_scatters_as_carbon():

@@ -1,7 +1,5 @@
 """Building the residues that a model's sequence has and the model lacks, as far as the map shows them."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial

@@ -1,7 +1,5 @@
 """The register test: one stretch of chain threaded every way through its density, each way refined and ranked."""
 
-from __future__ import annotations
-
 import threading
 from dataclasses import replace
 from typing import NamedTuple
@@ -133,11 +131,9 @@ def _with_sequence(
     chosen = np.flatnonzero(stretch[working.source_residue])
     c = Conformation(Cutter(molecule, target).around(chosen, 0, _SURROUNDINGS))
     residues = np.flatnonzero(c.own & np.isin(c.tile.source_residue, chosen))
-    trace, restypes, skipped = (
-        c.backbone(residues[0], residues[-1]),
-        np.array([*map(LETTERS.index, sequence)]),
-        0,
-    )
+    trace = c.backbone(residues[0], residues[-1])
+    restypes = np.array([*map(LETTERS.index, sequence)])
+    skipped = 0
     if len(restypes) > len(trace) + _SPARE_LETTERS:
         windows = np.lib.stride_tricks.sliding_window_view(restypes, len(trace))
         fits = []
@@ -147,10 +143,8 @@ def _with_sequence(
             fits.append(restype_profile(c, residues)[np.arange(len(trace)), windows].sum(1))
         skipped = int(np.min(fits, 0).argmin())
         restypes = windows[skipped]
-    names, numbers = (
-        tuple(NAMES[restype] for restype in restypes),
-        tuple(range(skipped + 1, skipped + 1 + len(restypes))),
-    )
+    names = tuple(NAMES[restype] for restype in restypes)
+    numbers = tuple(range(skipped + 1, skipped + 1 + len(restypes)))
     if set(numbers) & set(model.number[~stretch & (model.chain == model.chain[first])].tolist()):
         raise InputError(f"Chain {model.chain[first]} already has residues with the sequence's numbers.")
     grown = insert(model, [Gap(last, -1, names, numbers)])

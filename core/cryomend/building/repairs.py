@@ -1,7 +1,5 @@
 """Repairs that a user asks for one at a time. Each works on a small tile, so its cost does not grow with the model."""
 
-from __future__ import annotations
-
 import threading
 from typing import NamedTuple
 
@@ -206,11 +204,7 @@ class Repairer:
         if not len(moves.unlike(relaxed[backbones][None], given[backbones][None], 1)):
             return 0.0, moved
         moved[c.model.residue_of_atom[backbones[:, 0]]] = True
-        energies = []
-        for xyz in (given, relaxed):
-            with c.trial(xyz):
-                energies.append(c.minimise(moved, weights.SEARCH, 0))
-        return energies[0] - energies[1], moved
+        return c.energy_at(given, moved) - c.energy_at(relaxed, moved), moved
 
     def _offer(self, c: Conformation, trial: Trial, label: str) -> Alternative:
         with c.trial(trial.xyz):

@@ -1,7 +1,5 @@
 """Adding atoms to residues, and changing their side chains."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 import numpy as np

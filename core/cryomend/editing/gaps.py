@@ -1,7 +1,5 @@
 """Where a model lacks residues of its sequence."""
 
-from __future__ import annotations
-
 import gemmi
 import numpy as np
 

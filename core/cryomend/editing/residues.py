@@ -1,7 +1,5 @@
 """Deleting, inserting and copying residues."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple

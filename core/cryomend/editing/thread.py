@@ -1,7 +1,5 @@
 """Giving a homolog or a partial model the target's residues and numbers."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from cryomend.editing.atoms import mutate
@@ -34,8 +32,8 @@ def thread_sequence(
     insertion, kept = model.insertion.copy(), np.ones(model.residue_count, bool)
     targets, notes = {}, []
     matches: dict[bytes, Match | None] = {}
-    for name in dict.fromkeys(model.chain[protein].tolist()):
-        chain = Chain(model, np.flatnonzero(protein & (model.chain == name)), ca, joined)
+    for name, amino_acids in model.by_chain(protein).items():
+        chain = Chain(model, amino_acids, ca, joined)
         if (key := chain.restypes.tobytes() + chain.number.tobytes()) not in matches:
             matches[key] = (alignment and chain.match_in(alignment, sequences)) or chain.best_match(sequences)
         if (match := matches[key]) is None:

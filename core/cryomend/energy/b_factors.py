@@ -1,7 +1,5 @@
 """The exact fit of atomic B factors: a likelihood by shell, the paper's restraint, and Fisher scoring."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 import numpy as np

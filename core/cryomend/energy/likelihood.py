@@ -11,7 +11,6 @@ from crowding into the strongest density. The sum is in kT, like the priors, so 
 from typing import NamedTuple
 
 import numpy as np
-from scipy.fft import next_fast_len
 
 from cryomend.energy.overlap import Kernels, add_profiles
 from cryomend.energy.spline import SLICES, Grid
@@ -25,7 +24,6 @@ LEVELS, USUAL_LEVEL = 16, 4
 LEVEL_STEP = 0.25
 # The levels at which M is stored. The others are blends of these.
 _SLICE_LEVELS = np.array([0, 4, 9, 14])
-_SAMPLES_PER_RESOLUTION = 3.0
 # K's reach, and a limit in Å. The cost of the energy grows as its cube.
 _REACH_IN_RESOLUTIONS, _LONGEST_REACH = 1.45, 7.5
 # In Å round the atoms.
@@ -62,8 +60,7 @@ class Likelihood:
         self.scaled = ScaledMap(target, own, np.concatenate([context, corners]))
         self.box = box = self.scaled.box
         self.resolution = box.resolution
-        samples = np.ceil(box.cell * _SAMPLES_PER_RESOLUTION / self.resolution)
-        self.shape = tuple(next_fast_len(int(count), real=True) for count in samples)
+        self.shape = box.fine_shape
         self.reach = float(min(_REACH_IN_RESOLUTIONS * self.resolution, max(_LONGEST_REACH, self.resolution)))
         self._carbon = form_factor("C", box.s2).astype(np.float32)
         self._to_spline = np.prod(

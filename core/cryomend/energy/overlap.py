@@ -84,11 +84,9 @@ def add_profiles(
             for j in range(max(0, math.ceil((y - reach) * py)), min(ny, int((y + reach) * py) + 1)):
                 planar = (i / px - x) ** 2 + (j / py - y) ** 2
                 if planar < reach * reach:
-                    line, squared, rise = (
-                        values[i, j],
-                        (planar + first**2) * per_bin,
-                        (2 * first + step) * step * per_bin,
-                    )
+                    line = values[i, j]
+                    squared = (planar + first**2) * per_bin
+                    rise = (2 * first + step) * step * per_bin
                     for k in range(low, high):
                         line[np.uintp(k)] += factor * profile[np.uintp(min(int(squared), PROFILE_BINS - 1))]
                         squared, rise = squared + rise, rise + 2 * step * step * per_bin

@@ -22,10 +22,10 @@ from cryomend.energy.terms.rotamers import RAREST, TorsionLibrary, backbone_bins
 from cryomend.energy.terms.sterics import repulsion
 from cryomend.energy.terms.tethers import letting_go
 from cryomend.energy.vectors import at, squared_distance
+from cryomend.library.amino_acids import CB
 from cryomend.library.side_chains import SideChainGeometry
 from cryomend.model.geometry import place_atom
 
-_BETA = 4
 # Rotamers scored for a residue, and the best of them whose χ are then adjusted.
 _TRIED, _ADJUSTED = 30, 3
 # In Å: no two heavy atoms repel each other from further.
@@ -48,26 +48,15 @@ def build_side_chain(
 ) -> None:
     """`xyz` starts at the residue's N."""
     for slot in range(first_slot, geometry.atom_count[restype]):
-        a, b, c = (
-            geometry.parents[restype, slot, 0],
-            geometry.parents[restype, slot, 1],
-            geometry.parents[restype, slot, 2],
-        )
+        a, b, c = at(geometry.parents[restype], slot)
         length, angle, torsion = at(geometry.internal[restype], slot)
         which = geometry.chi_of_atom[restype, slot]
-        place_atom(xyz, a, b, c, slot, length, angle, torsion + (chi[which] if which >= 0 else 0.0))
+        place_atom(xyz, int(a), int(b), int(c), slot, length, angle, torsion + (chi[which] if which >= 0 else 0.0))
 
 
 @routine
 def _side_chain_energy(
-    atoms: Atoms,
-    fields: Fields,
-    weights: Weights,
-    first: int,
-    end: int,
-    count: int,
-    xyz: np.ndarray,
-    pairs: Pairs,
+    atoms: Atoms, fields: Fields, weights: Weights, first: int, end: int, count: int, xyz: np.ndarray, pairs: Pairs
 ) -> float:
     """Density and sterics of atoms `first` to `end`, with the `count` neighbours gathered in `pairs.nearby`."""
     score, nearby, separation = fields.score, pairs.nearby, pairs.separation
@@ -118,7 +107,7 @@ def pack(
     start, spheres, chi, energies = atoms.residue_start, pairs.spheres, space.chi, space.energies
     for residue in order:
         if residues.restype[residue] >= 0 and absent[residue]:
-            build_side_chain(geometry, residues.restype[residue], chi[0], _BETA, xyz[start[residue] :])
+            build_side_chain(geometry, residues.restype[residue], chi[0], CB, xyz[start[residue] :])
     place_mates(system.mates, xyz)
     enclose_residues(start, xyz, spheres)
     for residue in order:
@@ -126,12 +115,12 @@ def pack(
         absent[residue] = False
         if restype < 0 or library.chi_count[restype] == 0:
             continue
-        first, end = start[residue] + _BETA + 1, start[residue] + geometry.atom_count[restype]
-        centre, reach, count = at(own, _BETA), fields.score.reach + min(0.8 + 0.9 * (end - first), 5.5), 0
+        first, end = start[residue] + CB + 1, start[residue] + geometry.atom_count[restype]
+        centre, reach, count = at(own, CB), fields.score.reach + min(0.8 + 0.9 * (end - first), 5.5), 0
         for other in range(len(spheres)):
             if absent[other] or squared_distance(centre, at(spheres, other)) < (reach + spheres[other, 3] + 3) ** 2:
                 whole = other != residue and not absent[other]
-                last = start[other + 1] if whole else min(start[other + 1], start[other] + _BETA + 1)
+                last = start[other + 1] if whole else min(start[other + 1], start[other] + CB + 1)
                 count = add_nearby(pairs.nearby, count, start[other], last, centre, reach, xyz)
         i, j = backbone_bins(residues.backbone, residue, xyz)
         likeliest, tried = library.first[restype], 0
@@ -141,7 +130,7 @@ def pack(
                 break
             for k in range(4):
                 chi[0, k] = library.chi[i, j, likeliest + tried, k]
-            build_side_chain(geometry, restype, chi[0], _BETA + 1, own)
+            build_side_chain(geometry, restype, chi[0], CB + 1, own)
             fit = _side_chain_energy(atoms, fields, weights, first, end, count, xyz, pairs)
             energies[tried] = fit + weights.rotamers * prior
             tried += 1
@@ -161,7 +150,7 @@ def pack(
                 middle = chosen = chi[0, k]
                 for side in (-1.2, 1.2):
                     chi[0, k] = middle + side / math.sqrt(library.stiffness[i, j, column, k])
-                    build_side_chain(geometry, restype, chi[0], _BETA + 1, own)
+                    build_side_chain(geometry, restype, chi[0], CB + 1, own)
                     fit = _side_chain_energy(atoms, fields, weights, first, end, count, xyz, pairs)
                     if fit + prior + 0.72 * weights.rotamers < energy:
                         energy, chosen = fit + prior + 0.72 * weights.rotamers, chi[0, k]
@@ -172,5 +161,5 @@ def pack(
                 lowest = energy
                 for k in range(4):
                     chi[1, k] = chi[0, k]
-        build_side_chain(geometry, restype, chi[1], _BETA + 1, own)
+        build_side_chain(geometry, restype, chi[1], CB + 1, own)
     place_mates(system.mates, xyz)

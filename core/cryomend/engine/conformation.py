@@ -1,7 +1,5 @@
 """A tile's coordinates under the energy, with the steps that every sort of move is made of."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -35,10 +33,8 @@ NO_SPRINGS = Restraints(np.zeros((0, 2), np.uint32), np.zeros((0, 3)))
 class Conformation:
     def __init__(self, tile: Tile, springs: Restraints = NO_SPRINGS, unbuilt: np.ndarray | None = None) -> None:
         """The atoms of the mask `unbuilt` have no real position yet, and count for nothing in weighing the map."""
-        self.tile, self.molecule = tile, tile.molecule
-        self.model = model = tile.molecule.model
-        self.own = model.movable.copy()
-        molecule = self.molecule
+        molecule, model = tile.molecule, tile.molecule.model
+        self.tile, self.molecule, self.model, self.own = tile, molecule, model, model.movable.copy()
         self._system = build_system(model, molecule.topology, molecule.joined, molecule.was_cis, tile.mates)
         self.restype, self.joined = self._system.residues.restype, self._system.residues.joined
         self.start = self._system.atoms.residue_start
@@ -127,6 +123,10 @@ class Conformation:
             self._scratch,
         )
         return energy + self.departure.cost(self.xyz, moving)
+
+    def energy_at(self, xyz: np.ndarray, moving: np.ndarray, weights: Weights = SEARCH) -> float:
+        with self.trial(xyz):
+            return self.minimise(moving, weights, 0)
 
     def place_hydrogens(self) -> None:
         """Put every hydrogen in place. `minimise` keeps only those of the moving atoms there."""

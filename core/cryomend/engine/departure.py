@@ -5,8 +5,6 @@ in a neighbour's density. But the start is one conformation that was likely befo
 prior. It decides between conformations and has no gradient, since `tethers` already hold atoms that stay near.
 """
 
-from __future__ import annotations
-
 import numpy as np
 from scipy import ndimage
 

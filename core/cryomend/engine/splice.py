@@ -1,7 +1,5 @@
 """Putting new backbones into the model, and judging them against the old one under the whole energy."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np
@@ -72,10 +70,7 @@ def _unearned(c: Conformation, old: np.ndarray, trial: Trial) -> float:
     leaving = c.departure.cost(trial.xyz, trial.moved) - c.departure.cost(old, trial.moved)
     if leaving < _SLIGHT_DEPARTURE:
         return 0.0
-    blind = []
-    for xyz in (old, trial.xyz):
-        with c.trial(xyz):
-            blind.append(c.minimise(trial.moved, weights.SEARCH._replace(density=0.0), 0))
+    blind = [c.energy_at(xyz, trial.moved, weights.SEARCH._replace(density=0.0)) for xyz in (old, trial.xyz)]
     return _GEOMETRY_DISCOUNT * float(np.clip(blind[0] - blind[1] + leaving, 0, _MOST_DISCOUNTED * leaving))
 
 

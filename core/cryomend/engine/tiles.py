@@ -1,7 +1,5 @@
 """Cutting a model into tiles: pieces small enough to refine at a fixed cost, each with all that it needs."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -12,7 +10,8 @@ from cryomend.engine.molecule import Molecule
 from cryomend.maps.density_map import DensityMap
 from cryomend.maps.target import Target
 from cryomend.model.chains import phosphate_to_next
-from cryomend.topology.topology import Topology
+from cryomend.model.poses import each_moved
+from cryomend.topology.tables import restricted
 
 TILE_ATOMS = 4200
 """About 520 residues: most chains are one tile."""
@@ -56,8 +55,7 @@ def divide(molecule: Molecule, shift: float = 0.0) -> list[list[np.ndarray]]:
     bonded = molecule.joined | phosphate_to_next(model)
     polymer = (bonded | np.roll(bonded, 1)) & molecule.movable
     tile = np.full(model.residue_count, -1)
-    for chain in dict.fromkeys(model.chain[polymer].tolist()):
-        residues = np.flatnonzero(polymer & (model.chain == chain))
+    for residues in model.by_chain(polymer).values():
         total = np.cumsum(sizes[residues])
         pieces = -(-total[-1] // TILE_ATOMS)
         tile[residues] = tile.max() + 1 + ((total - 1) * pieces / total[-1] + (shift if pieces > 1 else 0)).astype(int)
@@ -104,19 +102,15 @@ class Cutter:
         copy = np.concatenate([np.full(len(some), number) for number, some in copies])
         model, atoms = whole.take_residues(residues), whole.atoms_of(residues)
         operator = copy[model.residue_of_atom]
-        matrices = self.operators[operator]
-
-        def placed(xyz: np.ndarray) -> np.ndarray:
-            return np.einsum("aij,aj->ai", matrices[:, :3, :3], xyz[atoms]) + matrices[:, :3, 3]
-
-        model = replace(model, xyz=placed(whole.xyz), movable=np.isin(residues, own) & (copy == 0))
+        poses = self.operators[operator]
+        model = replace(model, xyz=each_moved(model.xyz, poses), movable=np.isin(residues, own) & (copy == 0))
         unbroken = (np.roll(residues, -1) == residues + 1) & (np.roll(copy, -1) == copy)
         part = Molecule(
             model,
-            _copied_topology(molecule.topology, atoms, operator),
+            restricted(molecule.topology, atoms, operator),
             molecule.joined[residues] & unbroken,
             molecule.was_cis[residues],
-            placed(molecule.start),
+            each_moved(molecule.start[atoms], poses),
             molecule.level[atoms],
             molecule.tether[residues],
             molecule.home.take(residues),
@@ -149,26 +143,3 @@ class Cutter:
         atoms = np.array(self._tree.query_ball_point(centre, radius), int)
         distance = KDTree(probes).query(self._tree.data[atoms], distance_upper_bound=_CONTEXT)[0]
         return np.union1d(self.molecule.model.residue_of_atom[atoms[np.isfinite(distance)]], always)
-
-
-def _copied_topology(topology: Topology, atoms: np.ndarray, copy: np.ndarray) -> Topology:
-    """The topology of `atoms`. Symmetry copies only follow, so they keep just their bonds and hydrogens."""
-    groups = {
-        "bonds": ("bond_targets",),
-        "hydrogens": ("hydrogen_offsets", "hydrogen_radius"),
-        "distances": ("distance_targets",),
-        "angles": ("angle_targets",),
-        "torsions": ("torsion_targets",),
-    }
-    parts: dict[str, list[np.ndarray]] = {name: [] for key, rest in groups.items() for name in (key, *rest)}
-    for number in np.unique(copy):
-        index = np.full(len(topology.radius), -1, np.int32)
-        index[atoms[copy == number]] = np.flatnonzero(copy == number)
-        for key, rest in list(groups.items())[: 2 if number else None]:
-            rows = np.flatnonzero(index[getattr(topology, key)[:, 0]] >= 0)
-            rows = rows[(index[getattr(topology, key)[rows]] >= 0).all(1)]
-            parts[key].append(index[getattr(topology, key)[rows]])
-            for name in rest:
-                parts[name].append(getattr(topology, name)[rows])
-    joined = {name: np.concatenate(arrays) for name, arrays in parts.items()}
-    return Topology(**joined, radius=topology.radius[atoms], polarity=topology.polarity[atoms])

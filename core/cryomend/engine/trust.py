@@ -33,8 +33,8 @@ def start_errors(molecule: Molecule) -> np.ndarray:
     for _ in range(6):
         local = mean_of_three(local, molecule.joined)
     typical = np.zeros(len(own))
-    for chain in np.unique(model.chain[molecule.movable]):
-        typical[model.chain == chain] = np.median(own[(model.chain == chain) & molecule.movable])
+    for chain, residues in model.by_chain(molecule.movable).items():
+        typical[model.chain == chain] = np.median(own[residues])
     return np.where(np.isfinite(displacement), 0.7 * typical + 0.3 * local, np.inf)
 
 

@@ -1,7 +1,5 @@
 """The results of finished tasks, on disk under a hash of the task. A job that is run again finds them there."""
 
-from __future__ import annotations
-
 import contextlib
 import hashlib
 import io

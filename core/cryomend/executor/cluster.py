@@ -1,7 +1,5 @@
 """Tasks on a Dask cluster that the user has started. This end only connects; it listens on no port."""
 
-from __future__ import annotations
-
 import contextlib
 import json
 import threading

@@ -1,7 +1,5 @@
 """Tasks and results as a JSON outline and a list of arrays, which can be hashed, stored and sent."""
 
-from __future__ import annotations
-
 import dataclasses
 from collections.abc import Mapping, Sequence
 from importlib import import_module

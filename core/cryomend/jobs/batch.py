@@ -1,7 +1,5 @@
 """The `batch` job: many starts against one map."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass

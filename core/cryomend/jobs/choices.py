@@ -1,7 +1,5 @@
 """A job's options, from what users type to the refinement's settings."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Collection, Sequence
@@ -23,17 +21,12 @@ Restraints = PathLike | Sequence[PathLike]
 Exclusions = PathLike | Collection[str]
 """A file of PDB ids, or the ids."""
 
-MAX_THREADS = 1024  # more is a slip of the hand
-
 # An id may carry a chain (1abcA, 1abc_A), or be in the extended form (pdb_00001abc).
 _PDB_ID = re.compile(r"(?:pdb_0000|pdb)?([0-9][a-z0-9]{3})(?:[_.:-]\w+|[a-z0-9]{1,2})?")
 
 
 def make_settings(
-    restraints: Restraints = (),
-    exclude_fragments: Exclusions = (),
-    effort: str = "standard",
-    seed: int = 0,
+    restraints: Restraints = (), exclude_fragments: Exclusions = (), effort: str = "standard", seed: int = 0
 ) -> Settings:
     if effort not in get_args(Effort):
         raise InputError(f"There is no effort '{effort}'. Choose quick, standard or thorough.")
@@ -53,6 +46,10 @@ def make_settings(
 def check_count(name: str, count: int | None, most: int) -> None:
     if count is not None and not 1 <= count <= most:
         raise InputError(f"{count} {name} is not possible. Give a number from 1 to {most}.")
+
+
+def check_threads(threads: int | None) -> None:
+    check_count("threads", threads, 1024)  # more is a slip of the hand
 
 
 def residue_mask(model: Model, selection: Selection) -> np.ndarray:

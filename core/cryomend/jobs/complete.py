@@ -1,13 +1,11 @@
 """The `complete` job."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 from cryomend.errors import InputError
 from cryomend.executor.cores import using_cores
 from cryomend.files import PathLike
-from cryomend.jobs.choices import MAX_THREADS, Exclusions, Restraints, Selection, check_count, make_settings
+from cryomend.jobs.choices import Exclusions, Restraints, Selection, check_threads, make_settings
 from cryomend.jobs.inputs import MapSource, ModelSource, load_inputs
 from cryomend.jobs.job import Job, Sequences
 from cryomend.jobs.outputs import Outputs
@@ -42,7 +40,7 @@ def complete(
 
     Without `sequence`, the model's own sequence records say what is missing. The arguments are those of `refine`.
     """
-    check_count("threads", threads, MAX_THREADS)
+    check_threads(threads)
     inputs = load_inputs(model, map, resolution, test_map=test_map, half_maps=half_maps, voxel_size=voxel_size)
     if sequence is None and alignment is None and not inputs.model.header.sequences:
         raise InputError(f"{inputs.model.header.name or 'The model'} has no sequence records. Give --sequence FASTA.")

@@ -1,7 +1,5 @@
 """Why a model does not fit its map."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The `dock` job."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -10,7 +8,7 @@ from cryomend.engine.settings import Settings
 from cryomend.executor.cores import using_cores
 from cryomend.files import PathLike
 from cryomend.jobs.catalogue import MAX_COPIES
-from cryomend.jobs.choices import MAX_THREADS, check_count
+from cryomend.jobs.choices import check_count, check_threads
 from cryomend.jobs.inputs import MapSource, ModelSource, load_inputs
 from cryomend.jobs.job import Job
 from cryomend.jobs.outputs import Outputs
@@ -38,7 +36,7 @@ def dock(
 ) -> Result:
     """Search the whole map for up to `copies` of a rigid model. Its B column, which may be pLDDT, is left alone."""
     check_count("copies", copies, MAX_COPIES)
-    check_count("threads", threads, MAX_THREADS)
+    check_threads(threads)
     inputs = load_inputs(model, map, resolution, test_map=test_map, half_maps=half_maps, voxel_size=voxel_size)
     job, start = Job(inputs, Settings(), Outputs(out, json), progress), inputs.model
     job.read_b_column()

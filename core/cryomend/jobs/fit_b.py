@@ -1,7 +1,5 @@
 """The `fit-b` job."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 from cryomend.energy.b_factors import fit_b_factors

@@ -1,7 +1,5 @@
 """A job's model and maps: read, checked against each other, and put in one frame."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace

@@ -1,7 +1,5 @@
 """The steps that jobs share, and the state that they pass on."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Callable, Mapping
 from dataclasses import replace
@@ -28,7 +26,7 @@ from cryomend.model.model import Model
 from cryomend.placement.prediction import plddt_of
 from cryomend.progress import Progress
 from cryomend.sequence.fasta import parse_fasta, read_fasta
-from cryomend.validation.findings import Depth
+from cryomend.validation.findings import Depth, Findings
 from cryomend.validation.fit import assess_fit
 from cryomend.validation.result import Validation
 
@@ -52,6 +50,7 @@ class Job:
         self.progress = progress or Progress()
         self.before: FitScores | None = None
         self._whole = self.model
+        self._fit: tuple[Findings, Target] | None = None
         self.paths = inputs.paths + paths_among(*settings.restraint_files, *other_inputs)
         outputs.check(self.paths, self.model)
         self.progress.report("Checking the inputs", 0)
@@ -139,15 +138,20 @@ class Job:
         self.model, notes = complete_model(self.model, self.target, self.settings, progress)
         self.notes += notes
 
+    def fit(self) -> Findings:
+        """Kept for as long as the model and the target stay as they are."""
+        if not self._fit or self._fit[0].model is not self.model or self._fit[1] is not self.target:
+            self._fit = assess_fit(self.model, self.target), self.target
+        return self._fit[0]
+
     def assess(self, depth: Depth, executor: Executor | None, progress: Progress) -> Validation:
         if depth == "fit":
-            return Validation.of(assess_fit(self.model, self.target))
+            return Validation.of(self.fit())
         from cryomend.validation.assess import assess_model
 
-        found = assess_model(
-            self.model, self.target, depth=depth, settings=self.settings, executor=executor, progress=progress
+        return Validation.of(
+            assess_model(self.model, self.target, depth, self.settings, executor, progress, self.fit())
         )
-        return Validation.of(found)
 
     def computed_map(self, name: str) -> DensityMap:
         """One of `COMPUTED_MAPS`, from the full map where there is one, and the whole assembly."""

@@ -1,16 +1,21 @@
 """Where a job's results go: checked before the work, and written after it."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from cryomend.errors import InputError
 from cryomend.files import PathLike, check_output, check_output_folder, plain_suffix
+from cryomend.jobs.inputs import paths_among
 from cryomend.jobs.result import Result
 from cryomend.model.formats.io import check_model_output
 from cryomend.model.model import Model
+
+
+def check_distinct(outputs: Sequence[Path]) -> None:
+    paths = [path.resolve() for path in outputs]
+    if len(set(paths)) < len(paths):
+        raise InputError(f"Two outputs are both {max(paths, key=paths.count)}. Give each its own name.")
 
 
 @dataclass(frozen=True)
@@ -21,9 +26,7 @@ class Outputs:
     unit_only: bool = False
 
     def check(self, inputs: Sequence[Path], model: Model) -> None:
-        paths = [Path(path).resolve() for path in (self.model, self.json, self.ensemble) if path is not None]
-        if len(set(paths)) < len(paths):
-            raise InputError(f"Two outputs are both {max(paths, key=paths.count)}. Give each its own name.")
+        check_distinct(paths_among(self.model, self.json, self.ensemble))
         if self.model is not None:
             check_model_output(self.model, model, inputs)
         if self.json is not None:

@@ -1,7 +1,5 @@
 """The `refine` job: the whole method, in order."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
@@ -15,7 +13,7 @@ from cryomend.executor import Executor
 from cryomend.executor.checkpoints import Checkpoints
 from cryomend.executor.cores import using_cores
 from cryomend.files import PathLike, check_output_folder
-from cryomend.jobs.choices import MAX_THREADS, Exclusions, Restraints, Selection, check_count, make_settings
+from cryomend.jobs.choices import Exclusions, Restraints, Selection, check_threads, make_settings
 from cryomend.jobs.inputs import MapSource, ModelSource, load_inputs
 from cryomend.jobs.job import Job, Sequences
 from cryomend.jobs.outputs import Outputs
@@ -78,7 +76,7 @@ def refine(
     """
     if full_map_pass and half_maps is None:
         raise InputError("A pass against the full map is weighted by the half maps' FSC. Give them with --half-maps.")
-    check_count("threads", threads, MAX_THREADS)
+    check_threads(threads)
     if symmetry is not None:
         parse_symmetry(symmetry)  # a mistyped name should not cost a docking
     inputs = load_inputs(model, map, resolution, test_map=test_map, half_maps=half_maps, voxel_size=voxel_size)
@@ -108,8 +106,10 @@ def refine(
             _refine_against_full_map(job, executor, job.progress.part(0.8, 0.98))
         if executor.resumed:
             job.notes.append("Part of the work was taken from the checkpoints of an earlier run.")
-        fit = assess_fit(job.model, replace(job.target, test_map=None))
-        if not validate and json is None:  # a validation makes these remarks itself
+        if validate or json is not None:
+            fit = job.fit()
+        else:  # with no validation to make these remarks
+            fit = assess_fit(job.model, replace(job.target, test_map=None))
             job.notes += contradictions(fit, job.target)
         if trim:
             _trim(job, fit.unsupported)
@@ -173,9 +173,7 @@ def _refine_against_full_map(job: Job, executor: Executor, progress: Progress) -
     )
     fsc = half_map_fsc(halves.density, halves.test_map, job.model)
     weighted = weighted_full_map(halves.full_map.around(job.model.xyz, _FULL_MAP_MARGIN), fsc)
-    job.model, job.target = (
-        having_seen(job.model, halves.full_map),
-        replace(halves, density=halves.full_map, test_map=None),
-    )
+    job.model = having_seen(job.model, halves.full_map)
+    job.target = replace(halves, density=halves.full_map, test_map=None)
     quick = replace(job.settings, effort="quick")
     job.model = refine_model(job.model, replace(job.target, density=weighted), quick, executor, progress).model

@@ -1,7 +1,5 @@
 """The `register` job."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np
@@ -10,15 +8,7 @@ from cryomend.building.registers import rank_registers
 from cryomend.errors import InputError
 from cryomend.executor import Executor
 from cryomend.files import PathLike
-from cryomend.jobs.choices import (
-    MAX_THREADS,
-    Exclusions,
-    Restraints,
-    Selection,
-    check_count,
-    make_settings,
-    residue_mask,
-)
+from cryomend.jobs.choices import Exclusions, Restraints, Selection, check_threads, make_settings, residue_mask
 from cryomend.jobs.inputs import MapSource, ModelSource, load_inputs
 from cryomend.jobs.job import Job, Sequences, read_sequences
 from cryomend.jobs.outputs import Outputs
@@ -58,7 +48,7 @@ def register(
     `sequence` holds the one sequence to thread, for a backbone that has none yet. The result's `ranking` gives each
     member of `ensemble` with its gain over the input's register, in kT. The other arguments are those of `refine`.
     """
-    check_count("threads", threads, MAX_THREADS)
+    check_threads(threads)
     inputs = load_inputs(model, map, resolution, test_map=test_map, half_maps=half_maps, voxel_size=voxel_size)
     settings = make_settings(restraints, exclude_fragments, effort, seed)
     chosen, letters = residue_mask(inputs.model, select), {letters for _, letters in read_sequences(sequence)}

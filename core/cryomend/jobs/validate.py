@@ -1,7 +1,5 @@
 """The `validate` job."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -11,16 +9,15 @@ from cryomend.errors import InputError
 from cryomend.executor import Executor
 from cryomend.executor.cores import using_cores
 from cryomend.files import PathLike, check_output, check_output_folder, make_folder
-from cryomend.jobs.choices import MAX_THREADS, Restraints, check_count, make_settings
+from cryomend.jobs.choices import Restraints, check_threads, make_settings
 from cryomend.jobs.diagnosis import require_fit
 from cryomend.jobs.inputs import MapSource, ModelSource, load_inputs, paths_among
 from cryomend.jobs.job import COMPUTED_MAPS, Job
-from cryomend.jobs.outputs import Outputs
+from cryomend.jobs.outputs import Outputs, check_distinct
 from cryomend.maps.mrc import write_map
 from cryomend.progress import Progress
 from cryomend.validation.findings import Depth
-from cryomend.validation.report.export import csv_paths
-from cryomend.validation.result import Validation
+from cryomend.validation.result import Validation, csv_paths
 
 
 def validate(
@@ -49,7 +46,7 @@ def validate(
     """
     if depth not in get_args(Depth):
         raise InputError(f"There is no depth '{depth}'. Choose fit, quick or deep.")
-    check_count("threads", threads, MAX_THREADS)
+    check_threads(threads)
     inputs = load_inputs(model, map, resolution, test_map=test_map, half_maps=half_maps, voxel_size=voxel_size)
     job = Job(inputs, make_settings(restraints), Outputs(), progress)
     _check_outputs(job.paths, json, csv, report, maps)
@@ -80,5 +77,4 @@ def _check_outputs(
         paths += [Path(maps, f"{name}.mrc") for name in COMPUTED_MAPS if Path(maps).is_dir()]
     for path in paths:
         check_output(path, inputs)
-        if sum(path.resolve() == other.resolve() for other in paths) > 1:
-            raise InputError(f"Two outputs are both {path}. Give each its own name.")
+    check_distinct(paths)

@@ -33,6 +33,7 @@ NAMES = tuple(_SIDE_CHAINS)
 ATOM_NAMES = tuple(("N", "CA", "C", "O", *atoms.split()) for atoms in _SIDE_CHAINS.values())
 """Each type's heavy atoms, in the PDB's order. An atom's index here is its slot."""
 MAX_ATOMS = 14
+SLOT_NAMES = np.array([(*names, *[""] * (MAX_ATOMS - len(names))) for names in ATOM_NAMES])
 BACKBONE = ("N", "CA", "C", "O")
 N, CA, C, OXYGEN, CB = range(5)
 GLYCINE = LETTERS.index("G")
@@ -71,3 +72,10 @@ def restypes_of(residue_names: Sequence[str] | np.ndarray) -> np.ndarray:
     """Each residue's type, or -1 where it is not a standard amino acid."""
     names, which = np.unique(np.asarray(residue_names, dtype=str), return_inverse=True)
     return np.array([NAMES.index(name) if name in NAMES else -1 for name in names], dtype=np.int64)[which]
+
+
+def slots_of(restypes: np.ndarray, atom_names: np.ndarray) -> np.ndarray:
+    """Each atom's slot in its residue's type, or -1. A type of -1 has only the backbone."""
+    names, which = np.unique(atom_names, return_inverse=True)
+    matches = (SLOT_NAMES[:, :, None] == names) & (names != "")
+    return np.where(matches.any(1), matches.argmax(1), -1)[np.where(restypes < 0, GLYCINE, restypes), which]

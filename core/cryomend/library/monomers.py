@@ -1,7 +1,5 @@
 """The restraint dictionary of any residue or link: from the user's files, then $CLIBD_MON, then the bundled library."""
 
-from __future__ import annotations
-
 import io
 import json
 import math

@@ -1,7 +1,5 @@
 """Restraint dictionaries in the CIF format of the CCP4 monomer library, as plain lists of terms."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple

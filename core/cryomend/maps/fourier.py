@@ -1,7 +1,5 @@
 """The Fourier coefficients of a box out to a resolution, their shells, and the correlation in each shell."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from functools import cached_property
 
@@ -12,6 +10,7 @@ from cryomend.maps.density_map import DensityMap
 
 # A shell is one reciprocal step wide, within bounds set by judgement.
 _FEWEST_SHELLS, _MOST_SHELLS = 8, 60
+_SAMPLES_PER_RESOLUTION = 3.0
 
 
 class FourierBox:
@@ -43,6 +42,9 @@ class FourierBox:
         self.counts = np.bincount(self.shell, self.multiplicity)
         self.frequency = self.shell_mean(s)
         """Mean 1/d of each shell."""
+        samples = np.ceil(self.cell * _SAMPLES_PER_RESOLUTION / self.resolution)
+        self.fine_shape = tuple(fft.next_fast_len(int(count), real=True) for count in samples)
+        """A sampling of the cell on which atoms can be drawn and splines read."""
         self._positions: dict[tuple[int, ...], np.ndarray] = {}
 
     @cached_property

@@ -1,7 +1,5 @@
 """What two independent reconstructions say of their own resolution."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 
 import numpy as np

@@ -4,22 +4,17 @@ An element's form factor is taken as carbon's times the one Gaussian that best t
 resolution. Each atom is then one separable Gaussian on a grid, and carbon's curve is applied after the transform.
 """
 
-from __future__ import annotations
-
-from dataclasses import replace
 from functools import lru_cache
 
 import gemmi
 import numpy as np
-from scipy.fft import next_fast_len
 
 from cryomend.compiled import inline, kernel
 from cryomend.maps.density_map import DensityMap
 from cryomend.maps.fourier import FourierBox
 from cryomend.model.model import Model
 
-_SAMPLES_PER_RESOLUTION = 3.0
-# With that sampling, a Gaussian of B = 9 d² has aliases of exp(-6.75) of its value at the limit d.
+# On a grid of `FourierBox.fine_shape`, a Gaussian of B = 9 d² has aliases of exp(-6.75) of its value at the limit d.
 _SHARPEST_B_PER_SQUARED_RESOLUTION = 9.0
 _REACH_IN_SIGMAS = 4.3  # where a Gaussian is down to 1e-4 of its peak
 
@@ -46,8 +41,7 @@ class Scatterers:
         relative = np.array([_relative_to_carbon(str(symbol), box.resolution) for symbol in symbols]).reshape(-1, 2)
         self.weight = relative[kind, 0] * occupancy
         self._extra_b = relative[kind, 1]
-        samples = np.ceil(box.cell * _SAMPLES_PER_RESOLUTION / box.resolution)
-        self._shape = tuple(next_fast_len(int(count), real=True) for count in samples)
+        self._shape = box.fine_shape
         self._spacing = box.cell / self._shape
         self._carbon = form_factor("C", box.s2)
         self.mean_density = np.float32(self.weight.sum() * form_factor("C", np.zeros(())) / box.cell.prod())
@@ -84,29 +78,14 @@ def structure_factors(model: Model, box: FourierBox) -> np.ndarray:
     return Scatterers(box, model.element, model.occupancy).structure_factors(model.xyz, model.b)
 
 
-def model_density(model: Model, grid: DensityMap, resolution: float) -> DensityMap:
-    """The model's density on `grid`, cut at `resolution`, with zero for empty space. Nothing wraps round."""
-    margin = 2 * _margin(resolution)
-    last = grid.origin + grid.voxel * grid.values.shape
-    model = model.keep_atoms(((model.xyz > grid.origin - margin) & (model.xyz < last + margin)).all(1))
-    if not model.atom_count:
-        return replace(grid, values=np.zeros(grid.values.shape, np.float32), name="model")
-    density = map_and_model(model, grid, resolution)[1]
-    return density.box(np.rint((grid.origin - density.origin) / grid.voxel).astype(int), np.array(grid.values.shape))
-
-
 def map_and_model(model: Model, density: DensityMap, resolution: float) -> tuple[DensityMap, DensityMap]:
     """The box of `density` round the model, and the model's density on it."""
-    box = FourierBox(density.around(model.xyz, _margin(resolution)), resolution)
+    margin = max(1.5 * resolution, 6.0)  # room for the atoms' tails and their first ripples
+    box = FourierBox(density.around(model.xyz, margin), resolution)
     atoms = Scatterers(box, model.element, model.occupancy)
     calculated = box.to_map(atoms.structure_factors(model.xyz, model.b), "model")
     calculated.values[...] += atoms.mean_density
     return box.grid, calculated
-
-
-def _margin(resolution: float) -> float:
-    """Room for the atoms' tails and their first ripples."""
-    return max(1.5 * resolution, 6.0)
 
 
 @inline

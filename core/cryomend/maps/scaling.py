@@ -1,7 +1,5 @@
 """A map and a model's structure factors, put on one scale shell by shell inside a mask."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from cryomend.maps.fourier import ratio

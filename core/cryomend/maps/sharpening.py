@@ -21,36 +21,31 @@ def sharpened_map(model: Model, target: Target) -> DensityMap:
 
     The model's B factors are lowered together until a tenth lie under 20 Å². The phases are the map's alone.
     """
-    return _Comparison(model, target).sharpened()
+    scaled, _, weight = _weighted(model, target)
+    return _in_sigmas(scaled, scaled.observed * weight, "sharpened", centred=False)
 
 
 def difference_map(model: Model, target: Target) -> DensityMap:
     """The sharpened map less the model scaled to it, in σ of that difference near the model."""
-    return _Comparison(model, target).difference()
+    scaled, calculated, weight = _weighted(model, target)
+    explained = scaled.compare(calculated)[0] * calculated
+    return _in_sigmas(scaled, (scaled.observed - explained) * weight, "difference", centred=True)
 
 
-class _Comparison:
-    def __init__(self, model: Model, target: Target) -> None:
-        corners = np.array([model.xyz.min(0) - _EXTRA_MARGIN, model.xyz.max(0) + _EXTRA_MARGIN])
-        self.scaled = scaled = ScaledMap(target, model.xyz, corners)
-        box = scaled.box
-        sharper = replace(model, b=model.b - np.percentile(model.b, 10) + _LOWEST_TENTH_B)
-        self.calculated = structure_factors(sharper, box)
-        masked = scaled.masked(self.calculated)
-        fsc = np.maximum(box.fsc(scaled.masked(scaled.observed), masked), 0)
-        self.weight = box.interpolate(fsc) * box.amplitude(masked)
+def _weighted(model: Model, target: Target) -> tuple[ScaledMap, np.ndarray, np.ndarray]:
+    """The map, the sharper model's structure factors, and each coefficient's weight."""
+    corners = np.array([model.xyz.min(0) - _EXTRA_MARGIN, model.xyz.max(0) + _EXTRA_MARGIN])
+    scaled = ScaledMap(target, model.xyz, corners)
+    calculated = structure_factors(replace(model, b=model.b - np.percentile(model.b, 10) + _LOWEST_TENTH_B), scaled.box)
+    masked = scaled.masked(calculated)
+    fsc = np.maximum(scaled.box.fsc(scaled.masked(scaled.observed), masked), 0)
+    return scaled, calculated, scaled.box.interpolate(fsc) * scaled.box.amplitude(masked)
 
-    def sharpened(self) -> DensityMap:
-        density = self.scaled.box.to_map(self.scaled.observed * self.weight, "sharpened")
-        return self._in_sigmas(density, density.values)
 
-    def difference(self) -> DensityMap:
-        explained = self.scaled.compare(self.calculated)[0] * self.calculated
-        density = self.scaled.box.to_map((self.scaled.observed - explained) * self.weight, "difference")
-        return self._in_sigmas(density, density.values - self._mean(density.values))
+def _in_sigmas(scaled: ScaledMap, coefficients: np.ndarray, name: str, centred: bool) -> DensityMap:
+    def mean(values: np.ndarray) -> np.float32:
+        return np.float32(ratio(np.vdot(values, scaled.mask), scaled.mask.sum()))
 
-    def _mean(self, values: np.ndarray) -> np.float32:
-        return np.float32(ratio(np.vdot(values, self.scaled.mask), self.scaled.mask.sum()))
-
-    def _in_sigmas(self, density: DensityMap, values: np.ndarray) -> DensityMap:
-        return replace(density, values=values / (np.sqrt(self._mean((values - self._mean(values)) ** 2)) or 1))
+    density = scaled.box.to_map(coefficients, name)
+    deviations = density.values - mean(density.values)
+    return replace(density, values=(deviations if centred else density.values) / (np.sqrt(mean(deviations**2)) or 1))

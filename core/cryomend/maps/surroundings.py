@@ -3,6 +3,8 @@
 import numpy as np
 import scipy
 
+from cryomend.model.poses import moved
+
 
 def with_neighbouring_copies(xyz: np.ndarray, operators: np.ndarray, reach: float) -> tuple[np.ndarray, np.ndarray]:
     """`xyz` followed by the symmetry copies of atoms that come within `reach` of it, and the source atom of each."""
@@ -11,9 +13,9 @@ def with_neighbouring_copies(xyz: np.ndarray, operators: np.ndarray, reach: floa
         tree = scipy.spatial.KDTree(xyz)
         low, high = xyz.min(0) - reach, xyz.max(0) + reach
         for operator in operators[1:]:
-            moved = xyz @ operator[:3, :3].T + operator[:3, 3]
-            near = np.flatnonzero(((moved > low) & (moved < high)).all(1))
-            near = near[np.isfinite(tree.query(moved[near], distance_upper_bound=reach)[0])]
-            positions.append(moved[near])
+            copy = moved(xyz, operator)
+            near = np.flatnonzero(((copy > low) & (copy < high)).all(1))
+            near = near[np.isfinite(tree.query(copy[near], distance_upper_bound=reach)[0])]
+            positions.append(copy[near])
             sources.append(near)
     return np.concatenate(positions), np.concatenate(sources)

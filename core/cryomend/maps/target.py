@@ -1,7 +1,5 @@
 """What a model is fitted to and judged by. It needs no model."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 

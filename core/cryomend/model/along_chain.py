@@ -39,11 +39,16 @@ def distance_to_end(stretch: np.ndarray) -> np.ndarray:
     )
 
 
+def split_into_runs(mask: np.ndarray, stretch: np.ndarray, bridge: int = 0) -> list[np.ndarray]:
+    """The indices of `mask`, cut where their stretch ends and where more than `bridge` in a row are missing."""
+    chosen = np.flatnonzero(mask)
+    breaks = (np.diff(chosen) > bridge + 1) | (np.diff(stretch[chosen]) != 0)
+    return np.split(chosen, np.flatnonzero(breaks) + 1) if len(chosen) else []
+
+
 def runs_of(mask: np.ndarray, joined: np.ndarray | None = None) -> list[tuple[int, int]]:
     """The first and last index of each run of True. With `joined`, a run also ends where the chain does."""
-    continues = mask & np.append(mask[1:], False) & (True if joined is None else joined)
-    firsts, lasts = mask & ~np.roll(continues, 1), mask & ~continues
-    return list(zip(np.flatnonzero(firsts).tolist(), np.flatnonzero(lasts).tolist(), strict=True))
+    return runs_with_core(mask, mask, np.zeros(len(mask)) if joined is None else stretch_numbers(joined))
 
 
 def mean_of_three(values: np.ndarray, joined: np.ndarray) -> np.ndarray:
@@ -54,7 +59,7 @@ def mean_of_three(values: np.ndarray, joined: np.ndarray) -> np.ndarray:
 
 def runs_with_core(mask: np.ndarray, core: np.ndarray, stretch: np.ndarray) -> list[tuple[int, int]]:
     """The runs of `mask` within a stretch that hold some of `core`."""
-    return [run for run in runs_of(mask, stretch == np.roll(stretch, -1)) if core[run[0] : run[1] + 1].any()]
+    return [(int(run[0]), int(run[-1])) for run in split_into_runs(mask, stretch) if core[run].any()]
 
 
 def mask_of(runs: list[tuple[int, int]], count: int) -> np.ndarray:

@@ -1,7 +1,5 @@
 """Which residues are polymer, and which of them are bonded to the next."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 
 import gemmi

@@ -149,12 +149,23 @@ class Model:
     def residue_of_atom(self) -> np.ndarray:
         return _frozen(np.repeat(np.arange(self.residue_count), np.diff(self.residue_start)), np.int64)
 
+    @cached_property
+    def _atoms_by_name(self) -> dict[str, np.ndarray]:
+        return {}
+
     def atoms_named(self, name: str) -> np.ndarray:
         """For each residue, the index of its first atom called `name`, or -1."""
-        found = np.full(self.residue_count, -1)
-        atoms = np.flatnonzero(self.atom_name == name)[::-1]
-        found[self.residue_of_atom[atoms]] = atoms
-        return found
+        if name not in self._atoms_by_name:
+            found = np.full(self.residue_count, -1)
+            atoms = np.flatnonzero(self.atom_name == name)[::-1]
+            found[self.residue_of_atom[atoms]] = atoms
+            self._atoms_by_name[name] = _frozen(found, np.int64)
+        return self._atoms_by_name[name]
+
+    def by_chain(self, residues: np.ndarray) -> dict[str, np.ndarray]:
+        """The indices of the mask `residues` in each chain that has some, in the file's order."""
+        names = dict.fromkeys(self.chain[residues].tolist())
+        return {name: np.flatnonzero(residues & (self.chain == name)) for name in names}
 
     @cached_property
     def central_atoms(self) -> np.ndarray:
@@ -188,7 +199,7 @@ class Model:
 
     def range_label(self, first: int, last: int) -> str:
         """Residues `first` to `last` of one chain, as a selection spells them."""
-        return self.label(first) + (f"-{self.number[last]}{self.insertion[last]}" if last > first else "")
+        return self.label(first) + (f"-{self.number[last]}{self.insertion[last]}" if last != first else "")
 
     def label(self, residue: int) -> str:
         """A residue as selections spell it, such as A:52B."""

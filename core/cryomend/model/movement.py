@@ -1,7 +1,5 @@
 """The stretches of a model that lie far from where an earlier one had them."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 
 import numpy as np

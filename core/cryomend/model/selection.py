@@ -5,6 +5,7 @@ import re
 import numpy as np
 
 from cryomend.errors import InputError
+from cryomend.model.along_chain import runs_of
 from cryomend.model.model import Model
 
 _RESIDUE = r"(-?[0-9]{1,9})([A-Za-z]?)"
@@ -30,14 +31,12 @@ def describe_selection(model: Model, mask: np.ndarray) -> str:
             parts.append(chain)
             continue
         members = members[np.argsort(model.number[members], kind="stable")]
-        edges = np.flatnonzero(np.diff(mask[members], prepend=False, append=False))
-        for first, end in zip(edges[::2], edges[1::2], strict=True):
-            run = members[first:end]
-            cut_short = end < len(members) and model.number[members[end]] == model.number[run[-1]]
+        for first, last in runs_of(mask[members]):
+            run = members[first : last + 1]
+            cut_short = last + 1 < len(members) and model.number[members[last + 1]] == model.number[run[-1]]
             # A range that ended at a bare number would take that number's insertions too.
-            for piece in filter(len, (run[:-1], run[-1:]) if cut_short and not model.insertion[run[-1]] else (run,)):
-                ending = f"-{model.number[piece[-1]]}{model.insertion[piece[-1]]}" if len(piece) > 1 else ""
-                parts.append(model.label(piece[0]) + ending)
+            pieces = (run[:-1], run[-1:]) if cut_short and not model.insertion[run[-1]] else (run,)
+            parts += [model.range_label(piece[0], piece[-1]) for piece in pieces if len(piece)]
     return ",".join(parts)
 
 

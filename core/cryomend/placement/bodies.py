@@ -1,7 +1,5 @@
 """Rigid bodies of weighted points that climb a map, alone or tied by springs."""
 
-from __future__ import annotations
-
 import math
 from typing import NamedTuple
 
@@ -31,7 +29,7 @@ class Springs(NamedTuple):
     pushes_only: np.ndarray
 
 
-NO_SPRINGS = Springs(np.zeros((0, 2), np.int64), np.zeros(0), np.zeros(0), np.zeros(0), np.zeros(0, bool))
+_UNTIED = Springs(np.zeros((0, 2), np.int64), np.zeros(0), np.zeros(0), np.zeros(0), np.zeros(0, bool))
 
 
 class _Bodies(NamedTuple):
@@ -52,7 +50,7 @@ def climb(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Fit one body from each of (starts, 4, 4) `poses`. Returns the poses and the map's weighted mean at each."""
     first = np.array([0, len(xyz)])
-    fitted, energy = climb_together(density, xyz, weight, first, np.ones(1), NO_SPRINGS, poses[:, None], steps)
+    fitted, energy = climb_together(density, xyz, weight, first, np.ones(1), _UNTIED, poses[:, None], steps)
     return fitted[:, 0], -energy / weight.sum()
 
 

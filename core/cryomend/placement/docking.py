@@ -1,7 +1,5 @@
 """Docking a whole model in a whole map, and saying why when it belongs nowhere."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

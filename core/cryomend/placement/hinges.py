@@ -1,7 +1,5 @@
 """Moving the chains and domains that do not fit to where they do, each as a rigid body."""
 
-from __future__ import annotations
-
 from collections import deque
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -10,6 +8,7 @@ import numpy as np
 
 from cryomend.maps.density_map import DensityMap
 from cryomend.maps.target import Target
+from cryomend.model.along_chain import split_into_runs
 from cryomend.model.poses import each_moved, moved
 from cryomend.model.selection import describe_selection
 from cryomend.placement.docking import dock_points, probes_of
@@ -100,8 +99,7 @@ class DomainFitter:
         deficit = np.where(
             start.protein & start.movable, _LOST_SHARE - np.clip(self.fit / self.good_fit, 0, 1), -np.inf
         )
-        lost = np.flatnonzero(_best_labels(deficit, 1.5 * start.joined))
-        runs = np.split(lost, np.flatnonzero((np.diff(lost) > 1) | ~start.joined[lost[:-1]]) + 1)
+        runs = split_into_runs(_best_labels(deficit, 1.5 * start.joined), start.stretch)
         return [run for run in runs if len(run) >= _SMALLEST_NEAR]
 
     def _fit(self, residues: np.ndarray, far: bool, whole_chain: bool) -> bool:

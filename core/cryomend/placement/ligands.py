@@ -1,7 +1,5 @@
 """What becomes of ligands, ions and waters when the protein round them is moved."""
 
-from __future__ import annotations
-
 import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components

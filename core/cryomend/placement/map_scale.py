@@ -29,10 +29,8 @@ def magnification(model: Model, target: Target) -> float:
     distance = np.linalg.norm(points.xyz - points.centre, axis=1)
     middle = points.xyz[distance.argmin()]
     points = points.keep(np.abs(points.xyz - middle).max(1) < _REACH)
-    maps, sample = (
-        fit_maps(cropped(target.density, points.xyz, _MARGIN), target.resolution),
-        points.thinned(_MOST_POINTS),
-    )
+    maps = fit_maps(cropped(target.density, points.xyz, _MARGIN), target.resolution)
+    sample = points.thinned(_MOST_POINTS)
     xyz = moved(sample.xyz, climb(maps.coarse, sample.xyz, sample.weight, np.eye(4)[None])[0][0])
     centre = xyz.mean(0)
     fits = [climb(maps.fine, centre + each * (xyz - centre), sample.weight, np.eye(4)[None])[1][0] for each in _FACTORS]

@@ -1,7 +1,5 @@
 """Bending a model into the map: each residue is a rigid body, and springs remember the start's shape."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 import numpy as np
@@ -49,11 +47,9 @@ def morph(start: Start, maps: FitMaps, resolution: float, poses: np.ndarray, pro
     free = start.movable & start.protein
     if not free.any():
         return poses
-    network, weight, firmness = (
-        ElasticNetwork(start, poses),
-        atom_weights(start.model),
-        max(resolution / _FIRM_AT, _SOFTEST),
-    )
+    network = ElasticNetwork(start, poses)
+    weight = atom_weights(start.model)
+    firmness = max(resolution / _FIRM_AT, _SOFTEST)
     loose = _linkers(start, poses, start.support(start.residue_fit(maps.fine, start.points_at(poses)))) & free
     if loose.any():
         poses = network.relax(maps.coarse, poses, 0 * weight, loose, 0.3, 10 * _STEPS)

@@ -1,7 +1,5 @@
 """Bringing a start as near as rigid and elastic moves can: the whole, its chains, its domains, and then a morph."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from typing import NamedTuple
 

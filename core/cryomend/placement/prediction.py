@@ -1,7 +1,5 @@
 """What a structure predictor says of its own model: pLDDT in the B column, and the predicted aligned error."""
 
-from __future__ import annotations
-
 import json
 import math
 from typing import Any, NamedTuple
@@ -39,9 +37,8 @@ def plddt_of(model: Model) -> np.ndarray | None:
     Both lie between 0 and 100, but B has a tail of high values on the surface, and pLDDT a tail of low ones.
     """
     plddt = np.full(model.residue_count, np.nan)
-    alpha, protein = model.atoms_named("CA"), is_amino_acid(model)
-    for chain in np.unique(model.chain[protein]):
-        residues = np.flatnonzero(protein & (model.chain == chain))
+    alpha = model.atoms_named("CA")
+    for residues in model.by_chain(is_amino_acid(model)).values():
         b = model.b[alpha[residues]]
         if len(b) < _SHORTEST_CHAIN or b.min() < 0:
             continue

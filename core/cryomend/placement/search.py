@@ -1,7 +1,5 @@
 """Finding where one rigid body fits: near where it is, or anywhere in a map."""
 
-from __future__ import annotations
-
 from contextlib import closing
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The model as it was given, from which a pose for each residue makes every later state."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -44,9 +42,7 @@ class Start:
     @cached_property
     def chains(self) -> list[np.ndarray]:
         """The indices of each chain's polymer residues."""
-        residues = np.flatnonzero(self.polymer & (self.residue_weight > 0))
-        _, first, chain = np.unique(self.model.chain[residues], return_index=True, return_inverse=True)
-        return [residues[chain == index] for index in np.argsort(first)]
+        return list(self.model.by_chain(self.polymer & (self.residue_weight > 0)).values())
 
     @cached_property
     def joined(self) -> np.ndarray:

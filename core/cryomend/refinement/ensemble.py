@@ -1,7 +1,5 @@
 """The trajectories' own models, made fit to be used."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 import numpy as np

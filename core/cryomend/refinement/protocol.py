@@ -1,7 +1,5 @@
 """The order of refinement: settle, rounds of rebuilding and B fitting, the all-atom relax, and the exact B fit."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from typing import NamedTuple
 

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from cryomend.engine import weights
 from cryomend.engine.conformation import Conformation
 from cryomend.engine.splice import try_coordinates
 from cryomend.library.amino_acids import CA, OXYGEN
@@ -18,11 +17,7 @@ _MARGIN = 1.0
 
 def recombine(c: Conformation, trajectories: Sequence[np.ndarray]) -> np.ndarray:
     """Leave `c` at the best trajectory, improved by segments of the others. Returns their order, best first."""
-    energies = []
-    for xyz in trajectories:
-        with c.trial(xyz):
-            energies.append(c.minimise(c.own, weights.SEARCH, 0))
-    order = np.argsort(energies, kind="stable")
+    order = np.argsort([c.energy_at(xyz, c.own) for xyz in trajectories], kind="stable")
     c.adopt(trajectories[order[0]])
     amino = np.flatnonzero(c.own & (c.restype >= 0))
     for other in order[1:]:

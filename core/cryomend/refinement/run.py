@@ -1,7 +1,5 @@
 """A molecule on its way through the protocol. Each step cuts it into tiles and gathers their results."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import cycle, islice

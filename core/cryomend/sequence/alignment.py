@@ -1,7 +1,5 @@
 """Aligning a chain to a sequence, with gap costs that may differ at every residue."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import gemmi

@@ -1,7 +1,5 @@
 """Which of the user's sequences each chain stands for, and which residue of it each of the chain's residues is."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import NamedTuple
 

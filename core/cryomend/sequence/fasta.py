@@ -5,12 +5,12 @@ import re
 from cryomend.errors import InputError
 from cryomend.files import PathLike, read_text
 
-MAX_BYTES = 1 << 22  # far more than the sequences of any assembly
+_LARGEST_FILE = 1 << 22  # far more than the sequences of any assembly
 
 
 def read_fasta(path: PathLike, gaps: bool = False) -> list[tuple[str, str]]:
     """Each record's name and upper-case letters. With `gaps`, an alignment's gaps are kept, as "-"."""
-    return parse_fasta(read_text(path, MAX_BYTES), str(path), gaps)
+    return parse_fasta(read_text(path, _LARGEST_FILE), str(path), gaps)
 
 
 def parse_fasta(text: str, source: str = "The sequence", gaps: bool = False) -> list[tuple[str, str]]:

@@ -1,7 +1,5 @@
 """Aligning a sequence to a chain by what its structure says: what suits each site, and where a loop could change."""
 
-from __future__ import annotations
-
 import numpy as np
 from scipy.spatial import KDTree
 
@@ -9,7 +7,7 @@ from cryomend.library.amino_acids import LETTERS
 from cryomend.library.substitution import substitution_scores
 from cryomend.sequence.alignment import GapCosts, align
 
-# In nats. Scaling any one gap cost up or down did no better on pairs like those of benchmarks/alignment.py.
+# In nats, tuned on pairs like those of benchmarks/alignment.py.
 _MATCH_BONUS = 0.3
 _INSERTION, _INSERTION_EXTENSION = 2.5, 0.25
 _DELETION, _DELETION_EXTENSION, _DELETION_PER_ANGSTROM = 2.0, 0.15, 0.15

@@ -1,7 +1,5 @@
 """How well a map agrees with itself under an operator."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from functools import cached_property
 

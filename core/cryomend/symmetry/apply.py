@@ -1,7 +1,5 @@
 """From the symmetry that a user asks for to one unit and its operators."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import replace
 
@@ -17,7 +15,7 @@ from cryomend.symmetry.from_model import symmetry_of_model
 from cryomend.symmetry.groups import Placed
 from cryomend.topology.links import declared_bonds
 
-MAX_COPIES = 2000  # by judgement: more suggests a rise in the wrong unit
+_MOST_HELICAL_COPIES = 2000  # by judgement: more suggests a rise in the wrong unit
 _CONTACT = 6.0  # Å: atoms further apart do not touch
 
 
@@ -87,9 +85,9 @@ def _operators(placed: Placed, reach: float) -> np.ndarray:
     if symmetry.family != "H":
         return placed.operators()
     steps = math.ceil(reach / symmetry.rise)
-    if (2 * steps + 1) * symmetry.order > MAX_COPIES:
+    if (2 * steps + 1) * symmetry.order > _MOST_HELICAL_COPIES:
         raise InputError(
-            f"{symmetry.name} needs over {MAX_COPIES:,} copies to surround this model. "
+            f"{symmetry.name} needs over {_MOST_HELICAL_COPIES:,} copies to surround this model. "
             "Check that the rise is in ångströms, and give a model of one subunit."
         )
     return placed.operators(steps)

@@ -1,7 +1,5 @@
 """Between a whole assembly and one unit of it."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 import numpy as np
@@ -21,7 +19,7 @@ _SAMPLES = 60  # residues that stand for a chain, by judgement
 
 def unit_of(model: Model, operators: np.ndarray, near: np.ndarray) -> Model:
     """`model` without the chains and ligands that are copies of others. Of each, the one closest to `near` stays."""
-    centres, chains = model.residue_mean(model.xyz), _chains(model)
+    centres, chains = model.residue_mean(model.xyz), model.by_chain(is_polymer(model))
     keep = np.zeros(model.residue_count, bool)
     waiting = sorted(chains, key=lambda chain: np.linalg.norm(centres[chains[chain]].mean(0) - near).round(1))
     while waiting:
@@ -89,7 +87,7 @@ def assembly_of(unit: Model, operators: np.ndarray, like: Model | None = None) -
 
 def _inherited_names(unit: Model, operators: np.ndarray, like: Model) -> dict[tuple[int, str], str]:
     """By operator and chain of `unit`, the name of the chain of `like` on which that copy lies."""
-    own, theirs = _chains(unit), _chains(like)
+    own, theirs = unit.by_chain(is_polymer(unit)), like.by_chain(is_polymer(like))
     free = [name for name in theirs if name not in unit.chain and name.isascii() and name.isalnum()]
     if not free or not own:
         return {}
@@ -103,15 +101,6 @@ def _inherited_names(unit: Model, operators: np.ndarray, like: Model) -> dict[tu
         if _overlap(KDTree(xyz), centres[own[chain]], operators[[number + 1]])[0] > _SAME_CHAIN:
             names.setdefault((int(number) + 1, chain), name)
     return names
-
-
-def _chains(model: Model) -> dict[str, np.ndarray]:
-    """The polymer residues of each chain."""
-    polymer = is_polymer(model)
-    return {
-        chain: np.flatnonzero(polymer & (model.chain == chain))
-        for chain in dict.fromkeys(model.chain[polymer].tolist())
-    }
 
 
 def _overlap(tree: KDTree, centres: np.ndarray, operators: np.ndarray) -> np.ndarray:

@@ -1,7 +1,5 @@
 """Symmetry as users type it."""
 
-from __future__ import annotations
-
 import re
 from dataclasses import dataclass
 

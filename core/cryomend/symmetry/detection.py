@@ -1,7 +1,5 @@
 """Finding a symmetry's axes in a map, and finding which point group a map has."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace

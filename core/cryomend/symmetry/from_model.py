@@ -1,7 +1,5 @@
 """The symmetry that a model states in its records, or shows in its copies of a chain."""
 
-from __future__ import annotations
-
 import math
 
 import numpy as np

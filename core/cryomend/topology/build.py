@@ -1,7 +1,5 @@
 """The topology of a whole working model."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 
 import numpy as np
@@ -52,12 +50,6 @@ class _Builder:
         self.chain_bonds: set[tuple[int, int]] = set()
         self.metal_bonds: list[tuple[int, int]] = []
         self.plain_bonds: list[tuple[int, int]] = []
-        self._named: dict[str, np.ndarray] = {}
-
-    def atoms_named(self, name: str) -> np.ndarray:
-        if name not in self._named:
-            self._named[name] = self.model.atoms_named(name)
-        return self._named[name]
 
     def link_peptides(self, joined: np.ndarray) -> None:
         standard = (restypes_of(self.model.residue_name) >= 0).tolist()
@@ -116,7 +108,7 @@ class _Builder:
         for (name, torsions), pairs in self.links.items():
             names, template = link_template(self.library, name, torsions)
             sides = np.array(pairs, int).reshape(-1, 2).T
-            columns = [self.atoms_named(atom[2:])[sides[int(atom[0] == "2")]] for atom in names]
+            columns = [self.model.atoms_named(atom[2:])[sides[int(atom[0] == "2")]] for atom in names]
             self.parts.append(tiled(template, np.column_stack(columns)))
         if self.plain_bonds or self.metal_bonds:
             others = merged(self.parts, radius, polarity)
@@ -137,7 +129,7 @@ class _Builder:
 
     def _mark_chain_bonds(self, joined: np.ndarray, here: str, there: str) -> None:
         residues = np.flatnonzero(joined)
-        bonds = np.column_stack([self.atoms_named(here)[residues], self.atoms_named(there)[residues + 1]])
+        bonds = np.column_stack([self.model.atoms_named(here)[residues], self.model.atoms_named(there)[residues + 1]])
         bonds = bonds[(bonds >= 0).all(1)]
         self.linked[bonds] = True
         self.chain_bonds.update(map(tuple, bonds.tolist()))
@@ -160,7 +152,7 @@ class _Builder:
         wrong = 0
         for term in self.library.links[link].terms:
             if term.kind == "chirality":
-                atoms = [self.atoms_named(atom[2:])[residues[int(atom[0] == "2")]] for atom in term.atoms]
+                atoms = [self.model.atoms_named(atom[2:])[residues[int(atom[0] == "2")]] for atom in term.atoms]
                 volume = np.linalg.det(self.model.xyz[atoms[1:]] - self.model.xyz[atoms[0]])
                 wrong += int(min(atoms) >= 0 and volume * term.value < 0)
         return wrong

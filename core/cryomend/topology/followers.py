@@ -1,7 +1,5 @@
 """Atoms that are not refined, and that move with those they belong to: hydrogens, other conformers and waters."""
 
-from __future__ import annotations
-
 import numpy as np
 from scipy.spatial import KDTree
 

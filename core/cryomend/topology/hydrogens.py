@@ -39,11 +39,11 @@ def amide_offsets(to_alpha: float, to_carbonyl: float, angle: float) -> np.ndarr
     return _offsets(to_alpha * _in_plane(0), to_carbonyl * _in_plane(angle), _AMIDE * direction)
 
 
-# Each placement gives atoms A and B, their ideal positions with the parent at the origin, and a hydrogen's direction.
-Placement = tuple[int, int, np.ndarray, np.ndarray, np.ndarray]
+# Each gives atoms A and B, their ideal positions with the parent at the origin, and a hydrogen's direction.
+Direction = tuple[int, int, np.ndarray, np.ndarray, np.ndarray]
 
 
-def _terminal(molecule: ResidueGraph, parent: int, count: int) -> list[Placement]:
+def _terminal(molecule: ResidueGraph, parent: int, count: int) -> list[Direction]:
     """The hydrogens of an atom with one heavy neighbour: three staggered, or two in the plane."""
     first = molecule.neighbours[parent][0]
     beyond = [atom for atom in molecule.neighbours[first] if atom != parent]
@@ -57,7 +57,7 @@ def _terminal(molecule: ResidueGraph, parent: int, count: int) -> list[Placement
     return [(first, beyond[0], a, b, np.array([along, across * math.cos(t), across * math.sin(t)])) for t in turns]
 
 
-def _between(molecule: ResidueGraph, parent: int, count: int) -> list[Placement]:
+def _between(molecule: ResidueGraph, parent: int, count: int) -> list[Direction]:
     """The hydrogens of an atom with two heavy neighbours."""
     first, second = molecule.neighbours[parent]
     angle = molecule.angle(first, parent, second)
@@ -69,7 +69,7 @@ def _between(molecule: ResidueGraph, parent: int, count: int) -> list[Placement]
     return [(first, second, a, b, math.cos(tilt) * away + [0, 0, math.sin(tilt)]) for tilt in tilts]
 
 
-def _opposite(molecule: ResidueGraph, parent: int, _: int) -> list[Placement]:
+def _opposite(molecule: ResidueGraph, parent: int, _: int) -> list[Direction]:
     """The one hydrogen of an atom with three heavy neighbours."""
     for (centre, first, second, third), term in molecule.terms["chirality"]:
         if centre == parent and term.value:

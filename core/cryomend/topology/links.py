@@ -1,7 +1,5 @@
 """Bonds between residues other than a chain's own: which there are, from the file and from the coordinates."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Metal sites: which atoms bind a metal, how far from it, and at what angles."""
 
-from __future__ import annotations
-
 import itertools
 import math
 

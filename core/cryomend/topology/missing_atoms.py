@@ -7,6 +7,7 @@ import numpy as np
 from cryomend.library.amino_acids import GLYCINE, LETTERS, MAX_ATOMS, PROLINE
 from cryomend.library.rotamers import likeliest_chi
 from cryomend.library.side_chains import build_side_chains, side_chain_geometry
+from cryomend.model.along_chain import runs_with_core, stretch_numbers
 from cryomend.model.geometry import dihedrals, placed_atoms
 from cryomend.topology.backbone import backbone_from_trace
 
@@ -61,9 +62,8 @@ def _volumes(xyz: np.ndarray, slots: tuple[int, ...]) -> np.ndarray:
 
 def _complete_backbone(xyz: np.ndarray, joined: np.ndarray) -> None:
     traced = np.isnan(xyz[:, [0, 2], 0]).any(1)
-    ends = np.flatnonzero(~joined) + 1
-    for run in np.unique(np.searchsorted(ends, np.flatnonzero(traced), side="right")):
-        backbone = xyz[ends[run - 1] if run else 0 : ends[run], :4]
+    for first, last in runs_with_core(np.ones_like(traced), traced, stretch_numbers(joined)):
+        backbone = xyz[first : last + 1, :4]
         built = backbone_from_trace(backbone[:, 1])
         built[~np.isnan(backbone[:, 2, 0]), 3] = np.nan
         backbone[:] = np.where(np.isnan(backbone), built, backbone)

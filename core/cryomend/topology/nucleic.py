@@ -1,7 +1,5 @@
 """What holds nucleic acids in shape where the map cannot: puckers, backbone torsions, base pairs and stacks."""
 
-from __future__ import annotations
-
 import math
 
 import numpy as np
@@ -43,22 +41,17 @@ class Nucleotides:
     def __init__(self, model: Model, nucleotide: np.ndarray, linked: np.ndarray) -> None:
         self.model = model
         self._nucleotide, self._linked = nucleotide, linked
-        self._atoms: dict[str, np.ndarray] = {}
         ring, angle = self._torsion(("C1'", "C2'", "C3'", "C4'"))
         # A flattened ring says little, so it takes its polymer's usual pucker.
         threshold = np.where(self.atoms("O2'") >= 0, -1, 1) * math.radians(15)
         self.c2_endo = (ring >= 0).all(1) & (angle < threshold)
 
     def atoms(self, name: str) -> np.ndarray:
-        if name not in self._atoms:
-            if name[0] == "-":
-                found = np.roll(np.where(self._linked, self.atoms(name[1:]), -1), 1)
-            elif name[0] == "+":
-                found = np.where(self._linked, np.roll(self.atoms(name[1:]), -1), -1)
-            else:
-                found = np.where(self._nucleotide, self.model.atoms_named(name), -1)
-            self._atoms[name] = found
-        return self._atoms[name]
+        if name[0] == "-":
+            return np.roll(np.where(self._linked, self.atoms(name[1:]), -1), 1)
+        if name[0] == "+":
+            return np.where(self._linked, np.roll(self.atoms(name[1:]), -1), -1)
+        return np.where(self._nucleotide, self.model.atoms_named(name), -1)
 
     def restraints(self) -> list[Topology]:
         purine = self.atoms("N9") >= 0

@@ -1,7 +1,5 @@
 """A dictionary's terms as a graph of the atoms that a residue really has."""
 
-from __future__ import annotations
-
 import math
 from collections import Counter, defaultdict
 from collections.abc import Sequence

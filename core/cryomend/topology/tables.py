@@ -58,6 +58,22 @@ def tiled(template: Topology, atoms: np.ndarray) -> Topology:
     return tables(**copied)
 
 
+def restricted(topology: Topology, atoms: np.ndarray, copy: np.ndarray) -> Topology:
+    """The topology of `atoms`. Symmetry copies only follow, so they keep just their bonds and hydrogens."""
+    parts = []
+    for number in np.unique(copy):
+        kept: dict[str, np.ndarray] = {}
+        index = np.full(len(topology.radius), -1)
+        index[atoms[copy == number]] = np.flatnonzero(copy == number)
+        for name in ("bonds", "hydrogens") if number else _VALUES_OF:
+            table = getattr(topology, name)
+            rows = np.flatnonzero(index[table[:, 0]] >= 0)
+            rows = rows[(index[table[rows]] >= 0).all(1)]
+            kept |= {name: index[table[rows]]} | {each: getattr(topology, each)[rows] for each in _VALUES_OF[name]}
+        parts.append(tables(**kept))
+    return merged(parts, topology.radius[atoms], topology.polarity[atoms])
+
+
 def bonded_to(topology: Topology, pairs: list[tuple[int, int]]) -> dict[int, dict[int, float]]:
     """For the atoms in `pairs`, the atoms that `topology` bonds them to and the lengths of those bonds."""
     rows = np.flatnonzero(np.isin(topology.bonds, pairs).any(1))

@@ -1,7 +1,5 @@
 """The topology of one residue or link, made once from its dictionary and then copied."""
 
-from __future__ import annotations
-
 import math
 from collections import defaultdict
 from collections.abc import Sequence

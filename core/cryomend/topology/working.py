@@ -8,7 +8,7 @@ import numpy as np
 
 from cryomend.editing.atoms import add_atoms
 from cryomend.errors import InputError
-from cryomend.library.amino_acids import ATOM_NAMES, GLYCINE, MAX_ATOMS, restypes_of
+from cryomend.library.amino_acids import GLYCINE, MAX_ATOMS, SLOT_NAMES, restypes_of, slots_of
 from cryomend.library.monomers import monomer_library
 from cryomend.model.chains import BROKEN, JOINED, is_amino_acid, is_nucleotide, joined_to_next, with_joins
 from cryomend.model.conformers import main_conformer
@@ -20,7 +20,6 @@ from cryomend.topology.followers import Drifters, Riders, followers_of
 from cryomend.topology.links import ALTERED, as_links, declared_bonds, undeclared_bonds
 from cryomend.topology.missing_atoms import completed
 
-_SLOT_NAMES = np.array([(*names, *[""] * (MAX_ATOMS - len(names))) for names in ATOM_NAMES])
 _CARBONYLS = {"CG": ("ASN", "ASP"), "CD": ("GLN", "GLU")}
 _LAST, _STRAY = MAX_ATOMS, -1
 
@@ -136,7 +135,7 @@ def _completed_model(model: Model, kept: np.ndarray) -> tuple[Model, np.ndarray]
 
     residues, new_slots = np.nonzero(missing & ~np.isnan(grid[..., 0]))
     alpha = source[core.atoms_named("CA")[residues]]
-    names = _SLOT_NAMES[np.where(restypes < 0, GLYCINE, restypes)[residues], new_slots]
+    names = SLOT_NAMES[np.where(restypes < 0, GLYCINE, restypes)[residues], new_slots]
     slot_of = np.concatenate([np.full(model.atom_count, _STRAY), new_slots])
     slot_of[source] = slots
     # Residues that gain no atom keep the user's order of atoms.
@@ -150,10 +149,7 @@ def _completed_model(model: Model, kept: np.ndarray) -> tuple[Model, np.ndarray]
 def _slots(model: Model, amino: np.ndarray, restypes: np.ndarray, joined: np.ndarray) -> np.ndarray:
     """Each atom's slot in its amino acid, `_LAST` for one that is refined but has none, or `_STRAY`."""
     residue_of = model.residue_of_atom
-    names, name_of = np.unique(model.atom_name, return_inverse=True)
-    matches = _SLOT_NAMES[:, :, None] == names
-    table = np.where(matches.any(1) & (names != ""), matches.argmax(1), _STRAY)
-    slots = np.where(amino[residue_of], table[np.where(restypes < 0, GLYCINE, restypes)[residue_of], name_of], _STRAY)
+    slots = np.where(amino[residue_of], slots_of(restypes[residue_of], model.atom_name), _STRAY)
     slots[(model.atom_name == "OXT") & ~joined[residue_of]] = _LAST
     first = np.zeros(model.atom_count, bool)
     first[np.unique(residue_of * (_LAST + 2) + slots + 1, return_index=True)[1]] = True

@@ -1,7 +1,5 @@
 """Validation of a model that is already in its map."""
 
-from __future__ import annotations
-
 from contextlib import nullcontext
 from dataclasses import replace
 
@@ -24,7 +22,7 @@ from cryomend.validation.scores.q_score import Q_SCORE_REACH, q_scores
 from cryomend.validation.triage.contradictions import resolution_remarks, sequence_remarks
 from cryomend.validation.triage.density_evidence import Evidence, density_evidence
 from cryomend.validation.triage.plain_faults import least_probability
-from cryomend.validation.triage.probability import error_probability, gather_evidence
+from cryomend.validation.triage.probability import error_probability, geometry_evidence
 from cryomend.validation.triage.segments import find_segments
 from cryomend.validation.triage.trial import trial_evidence, trial_refinement
 
@@ -37,16 +35,19 @@ _UNMOVED = 0.05  # Å
 def assess_model(
     model: Model,
     target: Target,
-    *,
     depth: Depth = "deep",
     settings: Settings | None = None,
     executor: Executor | None = None,
     progress: Progress | None = None,
+    fit: Findings | None = None,
 ) -> Findings:
-    """Score `model`, one unit of the target's operators. The triage never reads the test map."""
+    """Score `model`, one unit of the target's operators. The triage never reads the test map.
+
+    `fit` is what `assess_fit` gives, for a caller that has it already.
+    """
     settings, progress = settings or Settings(), progress or Progress()
     progress.report("Scoring", 0)
-    result = assess_fit(model, target)
+    result = fit or assess_fit(model, target)
     if depth == "fit":
         return result
     widest = _widest_curves(result, target)
@@ -56,12 +57,12 @@ def assess_model(
     progress.report("Checking geometry", 0.03)
     geometry = measure_geometry(model, settings.restraint_files)
     progress.report("Looking for errors", 0.06)
-    evidence = gather_evidence(scored, geometry, target)
+    evidence = _density_evidence(result, scored, target) | geometry_evidence(scored, geometry)
     if depth == "deep" and is_amino_acid(model).any():
         with nullcontext(executor) if executor else Executor() as workers:
             trial = trial_refinement(model, target, settings, workers, progress.part(0.1, 0.95))
-        trial_geometry = measure_geometry(trial, settings.restraint_files)
-        of_trial = gather_evidence(heavy_atoms(trial), trial_geometry, target)
+        trial_geometry, heavy = measure_geometry(trial, settings.restraint_files), heavy_atoms(trial)
+        of_trial = density_evidence(heavy, target) | geometry_evidence(heavy, trial_geometry)
         evidence |= trial_evidence(model, evidence, trial, of_trial, error_probability(trial, of_trial))
     probability = np.maximum(
         error_probability(model, evidence), least_probability(model, result.cc, result.unsupported)
@@ -100,8 +101,11 @@ def reassess_model(previous: Findings, model: Model, target: Target, settings: S
 
 def contradictions(fit: Findings, target: Target) -> tuple[str, ...]:
     """The remarks that `assess_model` makes on the resolution and the sequence, without the rest of its work."""
-    evidence = density_evidence(heavy_atoms(fit.model), target)
-    return _remarks(fit, _widest_curves(fit, target), evidence)
+    return _remarks(fit, _widest_curves(fit, target), _density_evidence(fit, heavy_atoms(fit.model), target))
+
+
+def _density_evidence(fit: Findings, heavy: Model, target: Target) -> Evidence:
+    return density_evidence(heavy, target, fit.density_level if heavy is fit.model else None)
 
 
 def _remarks(fit: Findings, widest: Curves, evidence: Evidence) -> tuple[str, ...]:

@@ -1,7 +1,5 @@
 """How well a model fits its maps. Kept apart from the rest of validation, which is slower to import."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from cryomend.maps.correlation import cc_mask, correlation_of, local_moments
@@ -20,12 +18,8 @@ _SEGMENT_WIDTH = 1.5  # residues, by judgement: the σ of the window for correla
 
 
 def assess_fit(model: Model, target: Target) -> Findings:
-    density, resolution, test_map, masked = (
-        target.density,
-        target.resolution,
-        target.test_map,
-        MaskedModel(model, target),
-    )
+    density, resolution, test_map = target.density, target.resolution, target.test_map
+    masked = MaskedModel(model, target)
     curves, grid = masked.curves(density, test_map), masked.box.grid
     test = test_map and on_grid(test_map, grid)
     unknown = np.full(model.residue_count, np.nan)

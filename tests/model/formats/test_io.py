@@ -156,7 +156,7 @@ def test_bad_files_name_their_cause(tmp_path, lines, cause):
 
 
 def test_too_many_atoms_are_refused_before_parsing(tmp_path, monkeypatch):
-    monkeypatch.setattr(io, "MAX_ATOMS", 100)
+    monkeypatch.setattr(io, "MAX_ATOM_COUNT", 100)
     with pytest.raises(InputError, match="over the limit of 100"):
         read(tmp_path, [*ATOMS, "ATOM unreadable"])
 

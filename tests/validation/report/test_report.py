@@ -9,8 +9,7 @@ import pytest
 from cryomend.maps.target import Target
 from cryomend.validation.assess import assess_model
 from cryomend.validation.findings import Segment
-from cryomend.validation.report.export import csv_paths
-from cryomend.validation.result import Validation
+from cryomend.validation.result import Validation, csv_paths
 
 MARKUP, FORMULA = '<img src=x onerror="a()">', "=1+1"
 

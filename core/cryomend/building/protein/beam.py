@@ -9,19 +9,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cryomend.building.protein.growth_steps import (
-    FORWARD,
-    MOST_STEPS,
-    SideChains,
-    Steps,
-    typical_distances,
-)
+from cryomend.building.protein.growth_steps import FORWARD, MOST_STEPS, SideChains, Steps, typical_distances
 from cryomend.compiled import inline, kernel, routine
 from cryomend.energy.omit_map import OmitMap, crowding, join_crowd, new_crowd
 from cryomend.energy.spline import read_cubic, read_linear
 from cryomend.energy.vectors import Frame, Vector, at, frame_at, placed, put, squared_distance
 
-LEFT, FIRST, OXYGEN, SECOND, REACHED, BETA = range(6)
+LEFT, FIRST, CARBONYL, SECOND, REACHED, BETA = range(6)
 _POINTS = BETA + 10
 # For the counting sort. The width is in kT.
 _BUCKETS, _BUCKET_WIDTH = 512, 0.125
@@ -75,7 +69,7 @@ def new_beam(sizes: np.ndarray, width: int) -> Beam:
     return Beam(points, np.zeros(shape, np.int64), np.zeros(shape), np.zeros(shape), count, sizes)
 
 
-def new_scratch(width: int) -> _Scratch:
+def new_beam_scratch(width: int) -> _Scratch:
     most, listed = MOST_STEPS * width, _SHORTLIST * width
     return _Scratch(
         np.empty(most),
@@ -110,7 +104,7 @@ def _limited(value: float, depth: float) -> float:
 @routine
 def clashes(a: np.ndarray, b: np.ndarray) -> float:
     """Between two peptides that are not neighbours."""
-    total = _too_close(at(a, REACHED), at(b, REACHED), 4.1) + _too_close(at(a, OXYGEN), at(b, OXYGEN), 2.6)
+    total = _too_close(at(a, REACHED), at(b, REACHED), 4.1) + _too_close(at(a, CARBONYL), at(b, CARBONYL), 2.6)
     return total + _too_close(at(a, FIRST), at(b, FIRST), 3.4)
 
 
@@ -200,7 +194,7 @@ def grow_beam(
                     + step_energy[step - first_step]
                     + _limited(read_linear(grid, reached), floor[1])
                 )
-                energy += _limited(read_linear(grid, placed(frame, at(local, OXYGEN))), floor[3])
+                energy += _limited(read_linear(grid, placed(frame, at(local, CARBONYL))), floor[3])
                 energy += 2 * _limited(read_linear(grid, placed(frame, at(local, LEFT))), floor[2])
                 if size > BETA:
                     energy += _limited(read_linear(grid, placed(frame, at(local, BETA))), floor[4])
@@ -216,7 +210,7 @@ def grow_beam(
             for point in range(FIRST, BETA + 1):
                 put(new, point, placed(frame, at(steps.points[step], point)))
             put(new, LEFT, frame[0])
-            cell = _cell(at(new, REACHED), 1.2, _cell(at(new, OXYGEN), 1.6, 0))
+            cell = _cell(at(new, REACHED), 1.2, _cell(at(new, CARBONYL), 1.6, 0))
             if cells[cell] >= _PER_CELL:
                 continue
             cells[cell] += 1
@@ -228,7 +222,7 @@ def grow_beam(
                     energy += clashes(new, old) if earlier < depth else 0.0
                     if earlier == depth - 2:
                         donor = at(new, SECOND) if direction == FORWARD else at(old, FIRST)
-                        gap = squared_distance(donor, at(old if direction == FORWARD else new, OXYGEN))
+                        gap = squared_distance(donor, at(old if direction == FORWARD else new, CARBONYL))
                         energy -= _HELIX_BOND * min(max((16 - gap) / 5, 0.0), 1.0)
                 ancestor = beam.parent[earlier, ancestor]
             listed[2, kept] = _limited(read_cubic(grid, frame[0])[0], floor[1])
@@ -251,10 +245,8 @@ def grow_beam(
         count = 0
         for index in order[: _sort_roughly(listed[0][:kept], buckets, order)]:
             new = listed_points[index]
-            fine, coarse = (
-                _cell(at(new, REACHED), 1.2, _cell(at(new, OXYGEN), 1.6, 0)),
-                _cell(at(new, REACHED), 3.0, 1),
-            )
+            fine = _cell(at(new, REACHED), 1.2, _cell(at(new, CARBONYL), 1.6, 0))
+            coarse = _cell(at(new, REACHED), 3.0, 1)
             if cells[fine] or cells[coarse] > width // _COARSE or count == width:
                 continue
             cells[fine], cells[coarse] = 1, cells[coarse] + 1

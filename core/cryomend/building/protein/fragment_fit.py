@@ -249,10 +249,8 @@ def _fit_each(
         energy = 0.0
         for stage in range(3):
             for residue in range(length if stage else 0):
-                near, frame = (
-                    0,
-                    frame_at(at(chain, 3 * residue + 1), at(chain, 3 * residue), at(chain, 3 * residue + 2)),
-                )
+                near = 0
+                frame = frame_at(at(chain, 3 * residue + 1), at(chain, 3 * residue), at(chain, 3 * residue + 2))
                 for atom in range(max(3 * residue - 12, 0), min(3 * residue + 15, len(chain))):
                     near = join_crowd(piece.crowd, near, at(chain, atom), 4 / 3)  # with their share of the oxygens
                 restype = window.restypes[residue]

@@ -6,9 +6,9 @@ import numpy as np
 
 from cryomend.building.protein.beam import (
     BETA,
+    CARBONYL,
     FIRST,
     LEFT,
-    OXYGEN,
     REACHED,
     SECOND,
     SIDE_SCATTERING,
@@ -17,15 +17,10 @@ from cryomend.building.protein.beam import (
     gather,
     grow_beam,
     new_beam,
-    new_scratch,
+    new_beam_scratch,
     usual_depths,
 )
-from cryomend.building.protein.growth_steps import (
-    BACKWARD,
-    FORWARD,
-    growth_steps,
-    side_chain_shapes,
-)
+from cryomend.building.protein.growth_steps import BACKWARD, FORWARD, growth_steps, side_chain_shapes
 from cryomend.compiled import kernel, routine
 from cryomend.energy.omit_map import OmitMap, crowding
 from cryomend.energy.vectors import at, blend, put, squared_distance
@@ -52,7 +47,7 @@ def regrow(
 
     `before` and `after` are the fixed peptides at either end, as Cα, C, O, N, Cα. One may be None, at a terminus.
     """
-    beams, scratch, shapes = [], new_scratch(width), side_chain_shapes()
+    beams, scratch, shapes = [], new_beam_scratch(width), side_chain_shapes()
     depths = usual_depths(omit_map, restypes)
     for direction, anchor, goal in ((FORWARD, before, after), (BACKWARD, after, before)):
         turn = -1 if direction == BACKWARD else 1
@@ -80,7 +75,7 @@ def regrow(
     found = _join(omit_map, beams[0], beams[1], joins, paths, scratch.crowd, peptides, energies)
     into, out_of = peptides[:found, :-1], peptides[:found, 1:]
     alpha = (into[:, :, REACHED] + out_of[:, :, LEFT]) / 2
-    return np.stack([into[:, :, SECOND], alpha, out_of[:, :, FIRST], out_of[:, :, OXYGEN]], 2), energies[:found]
+    return np.stack([into[:, :, SECOND], alpha, out_of[:, :, FIRST], out_of[:, :, CARBONYL]], 2), energies[:found]
 
 
 @routine
@@ -119,7 +114,7 @@ def _join(
                 b = backward.points[length - place, behind]
                 mismatch = squared_distance(at(a, LEFT), at(b, REACHED)) + squared_distance(at(a, REACHED), at(b, LEFT))
                 if mismatch < 12:
-                    mismatch += 0.4 * squared_distance(at(a, OXYGEN), at(b, OXYGEN))
+                    mismatch += 0.4 * squared_distance(at(a, CARBONYL), at(b, CARBONYL))
                     energy = backward.energy[length - place, behind] + _MISMATCH * mismatch
                     if energy < lowest:
                         lowest, partner = energy, behind
@@ -176,7 +171,7 @@ def _join(
             for peptide in range(length + 1):
                 a, b = paths[row, peptide], chosen[found, peptide]
                 unlike = max(unlike, squared_distance(at(a, REACHED), at(b, REACHED)))
-                unlike = max(unlike, 0.5 * squared_distance(at(a, OXYGEN), at(b, OXYGEN)))
+                unlike = max(unlike, 0.5 * squared_distance(at(a, CARBONYL), at(b, CARBONYL)))
             if unlike < _ALIKE**2:
                 joins[row, 0] = math.inf
         found += 1

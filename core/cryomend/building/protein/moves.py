@@ -1,7 +1,5 @@
 """The ways of proposing new backbones for a window of residues."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from cryomend.building.protein.fragment_fit import fit_fragments
@@ -90,11 +88,9 @@ def fragment_backbones(
     c: Conformation, first: int, last: int, omit_map: OmitMap, library: FragmentLibrary, generator: np.random.Generator
 ) -> np.ndarray:
     """Backbones for all but the outermost of residues `first` to `last`, from fitted fragments."""
-    restypes, classes, now = (
-        c.restype[first : last + 1],
-        ramachandran_classes(c, first, last),
-        c.backbone(first, last),
-    )
+    restypes = c.restype[first : last + 1]
+    classes = ramachandran_classes(c, first, last)
+    now = c.backbone(first, last)
     rows, traces = pick_fragments(
         library, omit_map.grid, restypes, classes, now[:, 1].copy(), FRAGMENTS_FITTED, generator
     )

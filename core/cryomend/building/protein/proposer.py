@@ -1,7 +1,5 @@
 """The moves of a protein chain: regrown windows, fragments and register shifts."""
 
-from __future__ import annotations
-
 import threading
 from collections.abc import Callable
 from functools import partial
@@ -19,7 +17,7 @@ from cryomend.library.fragments import fragment_library
 _GROWN_LENGTHS, _LONGEST = (3, 4, 6, 8, 11, 15), 36
 # The paper's lengths: the first for a third of the work, then the second.
 _FRAGMENT_LENGTHS = (17, 9)
-# Growth gained two to three times as much in a second as fragments, on twelve homology models and slips.
+# Growth gains two to three times as much in a second as fragments do.
 _FRAGMENT_SHARE, _COVERING_SHARE = 0.25, 0.3
 # Proposals spliced in for each window.
 _TRIED = 4

@@ -1,7 +1,5 @@
 """Register slips: finding them from side-chain density, and moving a stretch of sequence along its own backbone."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np
@@ -51,12 +49,7 @@ def _best_runs(gains: np.ndarray) -> list[tuple[float, int, int]]:
 
 
 def rethreaded(
-    c: Conformation,
-    first: int,
-    core: np.ndarray,
-    shift: int,
-    presence: np.ndarray,
-    generator: np.random.Generator,
+    c: Conformation, first: int, core: np.ndarray, shift: int, presence: np.ndarray, generator: np.random.Generator
 ) -> tuple[int, np.ndarray] | None:
     """Give the residues from `first` on the backbone `core`, and regrow its neighbours to meet it.
 

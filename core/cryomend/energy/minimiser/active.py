@@ -74,10 +74,8 @@ def choose_rotamers(
         if bond_moves:
             energy = choose_peptide(residues.cis_energy, residue, residues.rotamer_atoms, table, xyz)
             total += energy
-            after, cis_proline = (
-                residues.ramachandran[residue + 1],
-                energy > 0 and residues.restype[residue + 1] == PROLINE,
-            )
+            after = residues.ramachandran[residue + 1]
+            cis_proline = energy > 0 and residues.restype[residue + 1] == PROLINE
             active.ramachandran[residue + 1] = CIS_PROLINE if cis_proline and after >= 0 else after
             active.rows[ROTAMERS, rotamers] = TORSIONS_OF_A_RESIDUE * residue + 4
             rotamers += 1

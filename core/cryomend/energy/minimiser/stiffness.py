@@ -146,16 +146,12 @@ def factorise(matrix: Stiffness, size: int) -> None:
         x, y, z = at(blocks, own + 3 * i), at(blocks, own + 3 * i + 1), at(blocks, own + 3 * i + 2)
         for j in range(first[i], i):
             block, inverse = own + 3 * j, offset[j] + 3 * j
-            a, b, c = (
-                _times(blocks, inverse, at(blocks, block)),
-                _times(blocks, inverse, at(blocks, block + 1)),
-                _times(blocks, inverse, at(blocks, block + 2)),
-            )
-            x, y, z = (
-                minus(x, _times(blocks, block, a)),
-                minus(y, _times(blocks, block, b)),
-                minus(z, _times(blocks, block, c)),
-            )
+            a = _times(blocks, inverse, at(blocks, block))
+            b = _times(blocks, inverse, at(blocks, block + 1))
+            c = _times(blocks, inverse, at(blocks, block + 2))
+            x = minus(x, _times(blocks, block, a))
+            y = minus(y, _times(blocks, block, b))
+            z = minus(z, _times(blocks, block, c))
             put(blocks, block, a)
             put(blocks, block + 1, b)
             put(blocks, block + 2, c)

@@ -65,13 +65,11 @@ def angle_bin(angle: float) -> int:
 @routine
 def backbone_bins(backbone: np.ndarray, residue: int, xyz: np.ndarray) -> tuple[int, int]:
     """The rotamer library's bins. At a chain's end, the missing torsion is taken as extended."""
-    before, n, ca, c, after = (
-        backbone[residue, 0],
-        backbone[residue, 1],
-        backbone[residue, 2],
-        backbone[residue, 3],
-        backbone[residue, 4],
-    )
+    before = backbone[residue, 0]
+    n = backbone[residue, 1]
+    ca = backbone[residue, 2]
+    c = backbone[residue, 3]
+    after = backbone[residue, 4]
     phi = torsion_angle(xyz, before, n, ca, c) if before >= 0 else -1.5
     psi = torsion_angle(xyz, n, ca, c, after) if after >= 0 else 2.4
     return angle_bin(phi), angle_bin(psi)

@@ -17,8 +17,8 @@ from cryomend.model.formats.parsing import parse
 from cryomend.model.model import Model
 
 # Limits set by judgement, so that a wrong file is refused before it fills the memory.
-MAX_ATOMS = 3_000_000
-MAX_BYTES = 1 << 29
+MAX_ATOM_COUNT = 3_000_000
+_LARGEST_FILE = 1 << 29
 _PDB_SUFFIXES = (".pdb", ".ent")
 MODEL_SUFFIXES = (".cif", ".mmcif", ".pdbx", *_PDB_SUFFIXES)
 _MAX_COORDINATE = 1e5  # Å: far beyond any map
@@ -31,7 +31,7 @@ def is_model(path: PathLike) -> bool:
 
 def read_model(path: PathLike) -> Model:
     """The first model in a PDB or mmCIF file, which may be compressed. Choices made are in `header.notes`."""
-    text = read_text(path, MAX_BYTES)
+    text = read_text(path, _LARGEST_FILE)
     _check_size(text.count("\nATOM") + text.count("\nHETATM"), path)
     structure, records = parse(text, str(path))
     if not len(structure) or not structure[0].count_atom_sites():
@@ -97,8 +97,10 @@ def write_model(
 
 
 def _check_size(atoms: int, path: PathLike) -> None:
-    if atoms > MAX_ATOMS:
-        raise InputError(f"{path} has {atoms:,} atoms, over the limit of {MAX_ATOMS:,}. Give one unit, with symmetry.")
+    if atoms > MAX_ATOM_COUNT:
+        raise InputError(
+            f"{path} has {atoms:,} atoms, over the limit of {MAX_ATOM_COUNT:,}. Give one unit, with symmetry."
+        )
 
 
 def _check_values(model: Model, path: PathLike) -> None:

@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cryomend.model.along_chain import runs_of
+
 # From Okabe and Ito's palette, which colour-blind readers can tell apart.
 BLUE, VERMILION, GREEN, GREY = "#0072b2", "#d55e00", "#009e73", "#777777"
 _LEFT, _RIGHT, _TOP, _BOTTOM = 40, 16, 28, 38
@@ -51,14 +53,12 @@ def chart(
     legend = _LEFT
     for line in lines:
         style = f'stroke="{line.colour}"' + (' stroke-dasharray="4 3"' if line.dashed else "")
-        known = np.isfinite(line.y)
-        for run in np.split(np.arange(len(known)), np.flatnonzero(np.diff(known)) + 1):
-            if len(run) and known[run[0]]:
-                xs, ys = across(line.x[run]), up(line.y[run])
-                points = " ".join(f"{a:.1f} {b:.1f}" for a, b in zip(xs, ys, strict=True))
-                parts.append(f'<path class="line" {style} d="M{points}h0"/>')
-                if line.filled:
-                    parts.append(f'<path fill="{line.colour}" opacity=".25" d="M{points}V{bottom}H{xs[0]:.1f}"/>')
+        for low, high in runs_of(np.isfinite(line.y)):
+            xs, ys = across(line.x[low : high + 1]), up(line.y[low : high + 1])
+            points = " ".join(f"{a:.1f} {b:.1f}" for a, b in zip(xs, ys, strict=True))
+            parts.append(f'<path class="line" {style} d="M{points}h0"/>')
+            if line.filled:
+                parts.append(f'<path fill="{line.colour}" opacity=".25" d="M{points}V{bottom}H{xs[0]:.1f}"/>')
         parts.append(f'<path class="line" {style} d="M{legend} 10h18"/>' + _text(legend + 23, 14, line.name, "start"))
         legend += 40 + int(6.2 * len(line.name))
     for first, last, text in bands:

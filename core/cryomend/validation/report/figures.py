@@ -1,7 +1,5 @@
 """The one list of whole-model figures, and of tracks by residue, that every output is written from."""
 
-from __future__ import annotations
-
 import math
 from typing import Any, NamedTuple
 

@@ -1,7 +1,5 @@
 """A validation as one HTML file that needs no network and runs no script."""
 
-from __future__ import annotations
-
 from html import escape
 
 import numpy as np
@@ -98,16 +96,13 @@ def _curves(result: Findings) -> str:
 
 
 def _tracks(result: Findings) -> str:
-    model, water = result.model, is_water(result.model)
     sections: list[str] = []
-    for chain in dict.fromkeys(model.chain.tolist()):
-        residues = np.flatnonzero((model.chain == chain) & ~water)
-        if len(residues):
-            rows = np.array_split(residues, -(-len(residues) // _RESIDUES_IN_A_ROW))
-            heading = f"Chain {chain}: {len(residues)} residues, mean correlation {result.cc[residues].mean():.2f}"
-            charts = "".join(_track_chart(result, row) for row in rows)
-            state = " open" if len(sections) < _OPEN_CHAINS else ""
-            sections.append(f"<details{state}><summary>{escape(heading)}</summary>{charts}</details>")
+    for chain, residues in result.model.by_chain(~is_water(result.model)).items():
+        rows = np.array_split(residues, -(-len(residues) // _RESIDUES_IN_A_ROW))
+        heading = f"Chain {chain}: {len(residues)} residues, mean correlation {result.cc[residues].mean():.2f}"
+        charts = "".join(_track_chart(result, row) for row in rows)
+        state = " open" if len(sections) < _OPEN_CHAINS else ""
+        sections.append(f"<details{state}><summary>{escape(heading)}</summary>{charts}</details>")
     return "".join(sections)
 
 

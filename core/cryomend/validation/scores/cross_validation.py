@@ -1,7 +1,5 @@
 """Fourier shell correlations between a model, the map that it was refined against, and one that it never saw."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 
 import numpy as np

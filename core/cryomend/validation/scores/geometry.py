@@ -1,7 +1,5 @@
 """How a model's geometry compares with the monomer library and with well-refined structures."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
 

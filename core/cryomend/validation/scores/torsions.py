@@ -1,12 +1,10 @@
 """Backbone and side-chain torsions, and how likely they are."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np
 
-from cryomend.library.amino_acids import ATOM_NAMES, MAX_ATOMS, PROLINE, restypes_of
+from cryomend.library.amino_acids import MAX_ATOMS, PROLINE, restypes_of, slots_of
 from cryomend.library.ramachandran import ALLOWED, FAVOURED, contour_class, contour_score
 from cryomend.library.rotamers import backbone_bin, rotamers
 from cryomend.library.side_chains import side_chain_geometry
@@ -70,11 +68,8 @@ def measure_torsions(model: Model) -> Torsions:
 
 def atoms_in_slots(model: Model, restype: np.ndarray) -> np.ndarray:
     """(residues, 14, 3): each amino acid's first conformer in the order of `ATOM_NAMES`, with NaN for what it lacks."""
-    names, name_of_atom = np.unique(model.atom_name, return_inverse=True)
-    known = [*ATOM_NAMES, ("N", "CA", "C", "O")]  # the last row serves a type of -1
-    slot_of = np.array([[row.index(name) if name in row else -1 for name in names] for row in known])
     residue = model.residue_of_atom
-    slot = slot_of[restype[residue], name_of_atom]
+    slot = slots_of(restype[residue], model.atom_name)
     atoms = np.flatnonzero((slot >= 0) & is_amino_acid(model)[residue])
     atoms = atoms[np.unique(residue[atoms] * MAX_ATOMS + slot[atoms], return_index=True)[1]]
     slots = np.full((model.residue_count, MAX_ATOMS, 3), np.nan)

@@ -1,7 +1,5 @@
 """What the map says for and against each residue. None of it depends on the map's scale or the model's B column."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 import numpy as np
@@ -36,10 +34,11 @@ _GOOD_QUANTILE = 0.7  # what stands for the model's better residues
 _HIGH_PASS = 14.0  # Å: coarser detail is the outline of the molecule, and says nothing of a residue
 
 
-def density_evidence(model: Model, target: Target) -> Evidence:
+def density_evidence(model: Model, target: Target, level: np.ndarray | None = None) -> Evidence:
     """For a model without hydrogens. Both maps are weighted shell by shell by their FSC, which brings out side chains.
 
-    Most measures are relative to the model's better residues, so that they mean the same in any map.
+    Most measures are relative to the model's better residues, so that they mean the same in any map. `level` is its
+    `density_level`, for a caller that has it already.
     """
     fit, resolution = BFit(model, target), target.resolution
     b = fit.relative_b(Progress())
@@ -80,7 +79,7 @@ def density_evidence(model: Model, target: Target) -> Evidence:
         "fit_shortfall": shortfall,
         "shortfall_around": _mean_of_contacts(model, shortfall),
         "contrast_shortfall": _shortfall(contrast),
-        "density_level": np.clip(density_level(model, target), -0.2, 1.5),
+        "density_level": np.clip(density_level(model, target) if level is None else level, -0.2, 1.5),
         "signal": np.full(count, np.log(np.clip(gain.overlap[0], 0.05, 5))),
         "wide_fit_shortfall": _shortfall(_fisher_z(wide)),
         "main_chain_misfit": np.log(_misfit(main_moments) / noise + 0.2),

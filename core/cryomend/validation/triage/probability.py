@@ -1,7 +1,5 @@
 """The probability that each residue is over 2 Å off: a small network on evidence, smoothed along the chain."""
 
-from __future__ import annotations
-
 from functools import cache
 from typing import NamedTuple
 
@@ -11,21 +9,16 @@ from scipy.special import expit
 from cryomend.library.amino_acids import PROLINE
 from cryomend.library.ramachandran import energy_class, ramachandran_energy
 from cryomend.library.tables import read_table
-from cryomend.maps.target import Target
 from cryomend.model.along_chain import distance_to_end, gaussian_mean, stretches
 from cryomend.model.chains import is_amino_acid
 from cryomend.model.model import Model
 from cryomend.model.secondary import secondary_structure
 from cryomend.validation.scores.geometry import Geometry
-from cryomend.validation.triage.density_evidence import Evidence, density_evidence
+from cryomend.validation.triage.density_evidence import Evidence
 
 WINDOWS = (0.0, 1.5, 4.0, 10.0)
 """Each measure counts four times: at the residue, and averaged along the chain with these σ, in residues."""
 _MOST_UNUSUAL = 5.0
-
-
-def gather_evidence(model: Model, geometry: Geometry, target: Target) -> Evidence:
-    return density_evidence(model, target) | geometry_evidence(model, geometry)
 
 
 def geometry_evidence(model: Model, geometry: Geometry) -> Evidence:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from cryomend.library.amino_acids import PROLINE
-from cryomend.model.along_chain import gaussian_mean, mask_of, stretches
+from cryomend.model.along_chain import gaussian_mean, mask_of, split_into_runs, stretches
 from cryomend.model.chains import is_amino_acid
 from cryomend.model.names import is_water
 from cryomend.validation.findings import PROBABLY_WRONG, Findings, Repair, Segment
@@ -27,16 +27,14 @@ def find_segments(
     """Runs of doubtful residues that hold a probably wrong one, and every plain fault that they leave out."""
     model = fit.model
     stretch, amino = stretches(model), is_amino_acid(model)
-    doubtful = np.flatnonzero((probability > _DOUBTFUL) & ~is_water(model) & ~fit.unsupported)
-    apart = stretch + np.cumsum(fit.unsupported)
-    breaks = (np.diff(doubtful) > _LONGEST_BRIDGE + 1) | (np.diff(apart[doubtful]) > 0)
+    doubtful = (probability > _DOUBTFUL) & ~is_water(model) & ~fit.unsupported
     # Empty space suits whichever register has the smallest side chains, which is no sign of a slip.
     shifts = np.where(gaussian_mean(evidence["main_chain_density"], stretch, 1.5) > _EMPTY, evidence["likely_shift"], 0)
     if "shift" in evidence:
         shifts = np.where(evidence["shift"] != 0, evidence["shift"], shifts)
     runs = [
         piece
-        for run in np.split(doubtful, np.flatnonzero(breaks) + 1)
+        for run in split_into_runs(doubtful, stretch + np.cumsum(fit.unsupported), _LONGEST_BRIDGE)
         for piece in _short_pieces(run, probability, shifts)
         if (probability[piece] > PROBABLY_WRONG).any()
     ]

@@ -1,7 +1,5 @@
 """Evidence from a trial refinement: a residue that a rebuild moves far, and improves, was in the wrong place."""
 
-from __future__ import annotations
-
 from contextlib import suppress
 from dataclasses import replace
 
