@@ -1,27 +1,10 @@
 import json
-from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from cryomend.errors import InputError
-from cryomend.placement.prediction import plddt_of, read_pae
-
-
-@pytest.mark.parametrize("full", [1, 100])
-def test_plddt_is_recognised_chain_by_chain(deposited, full):
-    from_middle = np.linalg.norm(deposited.xyz - deposited.xyz[:1069].mean(0), axis=1)
-    in_alpha = (deposited.chain == "A")[deposited.residue_of_atom]
-    plddt = np.clip(0.97 - (from_middle / 26) ** 4, 0.2, 1)
-    found = plddt_of(replace(deposited, b=np.where(in_alpha, full * plddt, deposited.b)))
-    assert found[:141] == pytest.approx(plddt[deposited.atoms_named("CA")[:141]])
-    assert np.isnan(found[deposited.chain == "B"]).all()
-
-
-def test_b_factors_are_not_taken_for_plddt(deposited):
-    for b in (deposited.b, deposited.b * 90 / deposited.b.max(), 0 * deposited.b, 0 * deposited.b + 80):
-        assert plddt_of(replace(deposited, b=b)) is None
-
+from cryomend.placement.prediction import read_pae
 
 ERROR = np.random.default_rng(0).integers(30, size=(141, 141))
 NUMBERS = np.indices(ERROR.shape).reshape(2, -1) + 1

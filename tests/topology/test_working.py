@@ -122,7 +122,7 @@ def test_missing_atoms_are_built_as_l_amino_acids(protein, kept, error):
     assert rms(np.linalg.norm(model.xyz - protein.xyz, axis=1)[backbone]) <= error
     assert deviations(model.xyz, topology)["torsions"][topology.torsion_targets[:, 2] == 1].max() < 30
     working = WorkingModel.of(partial)
-    assert working.restore(model.xyz).atom_name.tolist() == protein.atom_name.tolist() and "Built" in working.notes[0]
+    assert working.restore(model.xyz).atom_name.tolist() == protein.atom_name.tolist()
 
 
 @given(st.integers(0, 1000))

@@ -3,6 +3,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+import cryomend
+from cryomend.editing.atoms import add_atoms
 from cryomend.library.amino_acids import restypes_of
 from cryomend.library.rotamers import likeliest_chi
 from cryomend.library.side_chains import build_side_chains
@@ -102,3 +104,16 @@ def test_odd_models_get_a_number_for_every_residue(protein, target):
         assert np.isfinite([result.cc, result.qscore, result.error_probability]).all()
         assert len(Validation.of(result).as_json()["residues"]) == model.residue_count
         assert all(result.cc[s.first] < 0.3 for s in result.segments if model.residue_name[s.first] == "HOH")
+
+
+def test_the_most_occupied_conformer_is_the_one_scored(protein, density, resolution):
+    residue = int(np.flatnonzero(protein.residue_name == "PHE")[0])
+    side = np.flatnonzero((protein.residue_of_atom == residue) & ~np.isin(protein.atom_name, ["N", "CA", "C", "O"]))
+    both, order = add_atoms(protein, side, protein.xyz[side] + 3, protein.atom_name[side])
+    astray, right = order >= protein.atom_count, np.isin(order, side)
+    both = replace(both, altloc=np.select([astray, right], ["A", "B"], ""), occupancy=1 - 0.8 * astray - 0.2 * right)
+    swapped = np.arange(both.atom_count)
+    swapped[astray], swapped[right] = np.flatnonzero(right), np.flatnonzero(astray)
+    both = replace(both, **{name: getattr(both, name)[swapped] for name in ("xyz", "altloc", "occupancy")})
+    scores = [cryomend.validate(each, density, resolution, depth="quick").qscore[residue] for each in (both, protein)]
+    assert scores[0] == pytest.approx(scores[1], abs=1e-6)

@@ -16,6 +16,7 @@ _IN_THE_WINDOW = {
     " with --resolution": " under Refine",
     " with --half-maps": "",
     "--trim removes": "Shift+Del removes",
+    "--build-side-chains builds them": "T builds one, and Options all",
     "--symmetry model": "The symmetry “model”",
 }
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from cryomend.errors import InputError
-from cryomend.jobs import edits
+from cryomend.jobs.edits import delete_selected
 from cryomend.model.selection import select_residues
 from cryomend_app.document.document import Document, Mark
 from cryomend_app.document.residues import residue_text
@@ -17,7 +17,7 @@ def delete_selection(document: Document) -> None:
     model, selection = document.model, document.selection
     if model is None:
         return
-    rest = edits.delete(model, selection)
+    rest = delete_selected(model, selection)
     count = int(selection.sum())
     title = f"Delete {residue_text(model, int(selection.argmax())) if count == 1 else f'{count} residues'}"
     document.edit(title, model=rest)

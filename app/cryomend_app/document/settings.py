@@ -77,6 +77,7 @@ class Options:
     pae: str = ""
     exclude_fragments: str = ""
     restraints: tuple[str, ...] = ()
+    build_side_chains: bool = False
 
 
 def parse_resolution(text: str) -> float:

@@ -84,6 +84,9 @@ def edit_options(parent: QWidget, document: Document) -> None:
     trim = QCheckBox("After refining, remove what the map does not show")
     trim.setChecked(options.trim)
     form.addRow("Trim", trim)
+    side_chains = QCheckBox("Build those that were cut back on purpose, too")
+    side_chains.setChecked(options.build_side_chains)
+    form.addRow("Side chains", side_chains)
 
     def apply() -> None:
         document.set_options(
@@ -93,6 +96,7 @@ def edit_options(parent: QWidget, document: Document) -> None:
             freeze=freeze.text().strip(),
             full_map_pass=full.isChecked(),
             trim=trim.isChecked(),
+            build_side_chains=side_chains.isChecked(),
         )
 
     _ask(parent, "Options for jobs", form, apply, width=620)

@@ -127,6 +127,8 @@ def _in_use(options: Options) -> str:
         parts.append("Ends against the full map")
     if options.trim:
         parts.append("Removes what is not seen")
+    if options.build_side_chains:
+        parts.append("Builds all side chains")
     if options.copies > 1:
         parts.append(f"Docks {options.copies} copies")
     return "\n".join(part if len(part) < 34 else part[:32] + "…" for part in parts)

@@ -233,7 +233,7 @@ class SequencePanel(QWidget):
         height = min(room / len(shown), 40)
         for index, (name, (values, scale)) in enumerate(shown):
             bottom = self._tracks_top + (index + 1) * height
-            self._caption(painter, TRACKS[name], bottom - height, height + 2)
+            self._caption(painter, scale.title if scale.title == "pLDDT" else TRACKS[name], bottom - height, height + 2)
             here = values[self._residues[columns.start : columns.stop]]
             bars = np.clip(np.nan_to_num(here) / max(scale.good, scale.bad, 1), 0, 1) * (height - 4) + 1
             for (_, left), bar, colour in zip(self._places(columns), bars, scale.colours(here).tolist(), strict=True):

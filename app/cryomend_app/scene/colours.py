@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
 from cryomend.model.model import Model
 from cryomend.model.movement import movement
+from cryomend.model.plddt import plddt_of
 from cryomend_app.document.document import Document
 from cryomend_app.document.settings import Colouring
 
@@ -37,6 +39,7 @@ ELEMENTS = {
     "ZN": "#9496c8", "MG": "#6ad43a", "CA": "#4cc24c", "MN": "#9c7ac7", "CL": "#3ed43e", "F": "#90e050",
 }  # fmt: skip
 OTHER_ELEMENT = "#c88ad6"
+_plddt = lru_cache(maxsize=2)(plddt_of)
 
 
 @dataclass(frozen=True)
@@ -64,6 +67,8 @@ class Swatches:
 def track(document: Document, model: Model, colouring: Colouring) -> tuple[np.ndarray, Scale] | None:
     """A value for each residue of `model` and the scale to show it on, or None if there are no such values yet."""
     title, scores = COLOURING_NAMES[colouring] + UNITS.get(colouring, ""), document.scores
+    if colouring == "b" and (plddt := _plddt(model)) is not None:
+        return 100 * plddt, Scale("pLDDT", 90, 50)
     if colouring == "b":
         values = model.residue_mean(model.b)
         low, high = np.round(np.percentile(np.nan_to_num(values), [3, 97]) / 10) * 10

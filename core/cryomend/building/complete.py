@@ -61,8 +61,13 @@ def complete_model(
     shift = np.linalg.norm(model.residue_mean(model.xyz) - given.residue_mean(given.xyz)[source], axis=1)
     model, built = replace(model, displacement=np.where(shift > _REBUILT, np.inf, model.displacement)), source < 0
     notes = [f"Built {built.sum()} residues: {describe_selection(model, built)}."] if built.any() else []
-    if missing := sum(len(gap.names) for gap in find_gaps(model)):
+    gaps = find_gaps(model)
+    unusual = [np.flatnonzero(restypes_of(gap.names) < 0) for gap in gaps]
+    beyond_us = sum(np.ptp(places) + 1 for places in unusual if len(places))
+    if missing := sum(len(gap.names) for gap in gaps) - beyond_us:
         notes.append(f"{missing} residues of the sequence are not built: the map shows no chain for them.")
+    if beyond_us:
+        notes.append(f"{beyond_us} places are left open: they are not among the 20 amino acids, or lie between such.")
     return model, tuple(notes)
 
 

@@ -46,6 +46,7 @@ _SHARED = [
     option("--select", "RESIDUES", "Change only these, such as A:12-40,B.", str),
     option("--freeze", "RESIDUES", "Leave these as they are.", str),
     _flag("--trim", "Remove the residues that the map does not show."),
+    _flag("--build-side-chains", "Build side chains that were cut back on purpose, too."),
     option("--pae", "FILE", "A predictor's aligned errors, to find domains."),
     option("--copies", "N", "How many copies to place.", int, default=DEFAULTS["copies"]),
     option("--restraints", "CIF", "A ligand's dictionary. May be repeated.", multiple=True),
@@ -67,6 +68,7 @@ _SHARED = [
     option("--maps", "FOLDER", "Write sharpened, difference and model maps."),
 ]
 _OF_ONE_JOB = {
+    "dock": [option("--select", "RESIDUES", "Dock only these, as one body.", str)],
     "complete": [option("--select", "RESIDUES", "Build only beside these.", str)],
     "register": [
         option("--select", "RESIDUES", "One stretch of chain, such as A:12-40.", str, required=True),

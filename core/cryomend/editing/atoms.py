@@ -10,6 +10,8 @@ from cryomend.library.side_chains import build_side_chains
 from cryomend.model.geometry import dihedrals
 from cryomend.model.model import ATOM_FIELDS, Model, residue_keys, with_header
 
+_MOST_TRIMMED = 1 / 3  # of the side chains, by judgement
+
 
 def add_atoms(
     model: Model, like: np.ndarray, xyz: np.ndarray, names: np.ndarray, rank: np.ndarray | None = None
@@ -26,6 +28,18 @@ def add_atoms(
     order = np.lexsort((0 * source if rank is None else rank, residue))
     start = np.append(0, np.cumsum(np.bincount(residue)))
     return replace(model, residue_start=start, **{name: values[order] for name, values in arrays.items()}), order
+
+
+def trimmed_side_chains(model: Model) -> np.ndarray:
+    """The residues that were cut back to Cβ or beyond on purpose. Where most are, the model is merely unfinished."""
+    restypes, sizes = restypes_of(model.residue_name), np.array([len(names) for names in ATOM_NAMES])
+    long = (restypes >= 0) & (sizes[restypes] > CB + 1)
+    short = np.zeros(model.residue_count, bool)
+    for restype in np.unique(restypes[long]):
+        atoms = np.isin(model.atom_name, ATOM_NAMES[restype][CB + 1 :]) & np.isin(model.altloc, ["", "A"])
+        short |= (restypes == restype) & (np.bincount(model.residue_of_atom, atoms) < sizes[restype] - CB - 1)
+    trimmed = long & short & (model.atoms_named("CB") >= 0)
+    return trimmed & (trimmed.sum() <= _MOST_TRIMMED * long.sum())
 
 
 def mutate(model: Model, names: np.ndarray, joined: np.ndarray) -> Model:

@@ -4,15 +4,16 @@ import gemmi
 import numpy as np
 
 from cryomend.editing.residues import Gap
-from cryomend.model.chains import is_amino_acid, joined_to_next
+from cryomend.model.chains import inline_bonds, is_amino_acid, joined_to_next
 from cryomend.model.model import Model
 
 
 def find_gaps(model: Model) -> list[Gap]:
     """Gaps whose residues can be numbered in step with their neighbours, and termini."""
     amino, joined, gaps = is_amino_acid(model), joined_to_next(model), []
+    inline = np.logical_or(*inline_bonds(model))
     for chain, sequence in model.header.sequences.items():
-        residues = np.flatnonzero(amino & (model.chain == chain))
+        residues = np.flatnonzero((amino | inline & np.isin(model.residue_name, sequence)) & (model.chain == chain))
         if not len(residues):
             continue
         names = [name.split(",")[0] for name in sequence]
@@ -22,6 +23,7 @@ def find_gaps(model: Model) -> list[Gap]:
             [-1, *residues], [*residues, -1], [-1, *place], [*place, len(names)], strict=True
         ):
             count = end - start - 1
+            before, after = (side if amino[side] else -1 for side in (before, after))  # nothing grows from the others
             if count <= 0 or before == after or (before >= 0 and joined[before]):
                 continue
             first = int(model.number[before] + 1 if before >= 0 else model.number[after] - count)

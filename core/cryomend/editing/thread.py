@@ -3,10 +3,11 @@
 import numpy as np
 
 from cryomend.editing.atoms import mutate
+from cryomend.editing.merge import merge_pieces
 from cryomend.errors import InputError
 from cryomend.library.amino_acids import LETTERS, NAMES
 from cryomend.model.along_chain import stretch_numbers
-from cryomend.model.chains import is_amino_acid, joined_to_next
+from cryomend.model.chains import inline_bonds, is_amino_acid, joined_to_next
 from cryomend.model.model import Model, relabelled, with_header
 from cryomend.sequence.alignment import letters_of
 from cryomend.sequence.chain_matching import Chain, Match, Records
@@ -16,6 +17,7 @@ _TRIM = 2
 _SHORTEST_STRETCH = 3
 # In Å: how far one residue can carry the chain, and the most between bonded Cα.
 _RISE, _BONDED = 3.2, 4.3
+_CAP_ATOMS = 4
 _RARE_LETTERS = {"U": "SEC", "O": "PYL"}
 
 
@@ -30,7 +32,8 @@ def thread_sequence(
     protein, joined, ca = is_amino_acid(model), joined_to_next(model), model.xyz[model.atoms_named("CA")]
     names, number = model.residue_name.astype("U8"), model.number.copy()
     insertion, kept = model.insertion.copy(), np.ones(model.residue_count, bool)
-    targets, notes = {}, []
+    targets, lengths, notes = {}, {}, []
+    to_previous, to_next = inline_bonds(model)
     matches: dict[bytes, Match | None] = {}
     for name, amino_acids in model.by_chain(protein).items():
         chain = Chain(model, amino_acids, ca, joined)
@@ -39,7 +42,7 @@ def thread_sequence(
         if (match := matches[key]) is None:
             notes.append(f"Chain {name} matches no given sequence, and is left as it is.")
             continue
-        place = _trimmed(chain, match.place)
+        place = _trimmed(chain, match.place, (to_previous & to_next)[np.minimum(chain.residues + 1, len(kept) - 1)])
         residues, target = chain.residues[place >= 0], np.array([_name_of(letter) for letter in match.letters], "U8")
         place = place[place >= 0]
         letters = np.array(list(match.letters))[place]
@@ -48,11 +51,18 @@ def thread_sequence(
         target[place[stays]] = names[residues[stays]]
         kept[np.setdiff1d(chain.residues, residues)] = False
         names[residues], number[residues], insertion[residues] = target[place], place + 1, ""
-        others = np.flatnonzero(~protein & (model.chain == name))
+        inline = (to_previous & np.roll(kept, 1) | to_next & np.roll(kept, -1)) & (model.chain == name)
+        sequence: list[tuple[str, ...]] = [(each,) for each in target.tolist()]
+        for residue in np.flatnonzero(inline).tolist():
+            sides = to_previous[residue] and kept[residue - 1], to_next[residue] and kept[residue + 1]
+            number[residue], span = _place_in_line(model, residue, number, *sides)
+            if span and span[0] >= 0 and span[-1] < len(target):
+                sequence[span[0] : span[-1] + 1] = [(str(names[residue]),), *[()] * (len(span) - 1)]
+        others = np.flatnonzero(~protein & ~inline & (model.chain == name))
         if len(others) and number[others].min() <= len(target):
             number[others] += len(target) + 1 - number[others].min()
             notes.append(f"The ligands and waters of chain {name} are now numbered from {len(target) + 1}.")
-        targets[name] = tuple(target.tolist())
+        targets[name], lengths[name] = tuple(each for held in sequence for each in held), len(target)
         by_user = " by your alignment" if match.evidence == np.inf else ""
         notes.append(
             f"Chain {name} is {match.identity:.0%} identical to {match.name or 'the sequence'}{by_user}: "
@@ -68,19 +78,35 @@ def thread_sequence(
             "No chain of the model resembles any given sequence. Check that they are of the same family; for a very "
             "distant homolog give an alignment, and for a stretch of unknown residues use `register`."
         )
-    ends = np.array([len(targets.get(chain, ())) for chain in model.chain.tolist()])
+    ends = np.array([lengths.get(chain, 0) for chain in model.chain.tolist()])
     surplus = (model.atom_name == "OXT") & (protein & (number < ends))[model.residue_of_atom]
     threaded = mutate(model.keep_atoms(~surplus), names, joined).keep_residues(kept)
     threaded = relabelled(threaded, number=number[kept], insertion=insertion[kept])
-    return with_header(threaded, sequences={**model.header.sequences, **targets}), tuple(notes)
+    threaded, merges = merge_pieces(with_header(threaded, sequences=targets))
+    untouched = {chain: each for chain, each in model.header.sequences.items() if chain not in targets}
+    return with_header(threaded, sequences={**untouched, **threaded.header.sequences}), (*notes, *merges)
+
+
+def _place_in_line(
+    model: Model, residue: int, number: np.ndarray, after_one: bool, before_one: bool
+) -> tuple[int, range]:
+    """The number of a chromophore or a cap between renumbered neighbours, and the letters that it stands for."""
+    atoms = model.residue_start[residue + 1] - model.residue_start[residue]
+    count = 0 if atoms <= _CAP_ATOMS else 3 if "CA3" in model.atom_name[model.residue_of_atom == residue] else 1
+    first = number[residue - 1] if after_one else number[residue + 1] - 1 - count
+    span = range(first, number[residue + 1] - 1 if before_one else first + count)
+    return (span[len(span) // 2] + 1 if span else first + after_one), span
 
 
 def _name_of(letter: str) -> str:
     return NAMES[LETTERS.index(letter)] if letter in LETTERS else _RARE_LETTERS.get(letter, "UNK")
 
 
-def _trimmed(chain: Chain, place: np.ndarray) -> np.ndarray:
-    """`place` without the residues beside each insertion or deletion, and as many more as it takes to close a gap."""
+def _trimmed(chain: Chain, place: np.ndarray, bridged: np.ndarray) -> np.ndarray:
+    """`place` without the residues beside each insertion or deletion, and as many more as it takes to close a gap.
+
+    A residue is `bridged` to the next by one that is no amino acid.
+    """
     place = place.copy()
     stretch = stretch_numbers(chain.joined)
 
@@ -88,7 +114,7 @@ def _trimmed(chain: Chain, place: np.ndarray) -> np.ndarray:
         used = np.flatnonzero(place >= 0)
         a, b = used[:-1], used[1:]
         distance, steps = np.linalg.norm(chain.ca[a] - chain.ca[b], axis=1), place[b] - place[a]
-        whole = (b - a == 1) & (steps == 1) & (chain.joined[a] | (distance < _BONDED))
+        whole = (b - a == 1) & ((steps == 1) & (chain.joined[a] | (distance < _BONDED)) | bridged[a])
         return a[~whole], b[~whole], ((distance > _RISE * steps) | (steps == 1))[~whole]
 
     for a, b, _ in zip(*seams(), strict=True):

@@ -14,7 +14,7 @@ from cryomend.library.amino_acids import restypes_of
 from cryomend.model.chains import joined_to_next
 from cryomend.model.geometry import dihedrals
 from cryomend.model.model import Model
-from cryomend.topology.build import build_topology
+from cryomend.topology.across import Across, topology_with_copies
 from cryomend.topology.topology import Topology
 from cryomend.topology.working import WorkingModel
 
@@ -54,6 +54,8 @@ class Molecule:
     home: Home
     seen: np.ndarray
     """For each residue, whether the map acts on it."""
+    across: Across | None = None
+    """The bonds to symmetry copies, which a tile has in its own topology."""
 
     def moved(self, xyz: np.ndarray) -> Molecule:
         return replace(self, model=replace(self.model, xyz=xyz))
@@ -72,12 +74,12 @@ def prepare(model: Model, settings: Settings) -> tuple[WorkingModel, Molecule, t
     working = WorkingModel.of(model)
     atoms = working.model
     joined = joined_to_next(atoms)
-    topology, notes = build_topology(atoms, settings.restraint_files, joined)
+    topology, across, notes = topology_with_copies(atoms, settings.restraint_files, joined)
     level = np.full(atoms.atom_count, USUAL_LEVEL, np.uint8)
     was_cis, count = cis_bonds(atoms, joined), atoms.residue_count
     unjudged = np.zeros(count), Home.nowhere(count), np.ones(count, bool)
-    molecule = Molecule(atoms, topology, joined, was_cis, atoms.xyz, level, *unjudged)
-    return working, molecule, working.notes + notes
+    molecule = Molecule(atoms, topology, joined, was_cis, atoms.xyz, level, *unjudged, across)
+    return working, molecule, notes
 
 
 def cis_bonds(model: Model, joined: np.ndarray) -> np.ndarray:

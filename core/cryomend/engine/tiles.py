@@ -10,8 +10,10 @@ from cryomend.engine.molecule import Molecule
 from cryomend.maps.density_map import DensityMap
 from cryomend.maps.target import Target
 from cryomend.model.chains import phosphate_to_next
-from cryomend.model.poses import each_moved
-from cryomend.topology.tables import restricted
+from cryomend.model.model import find_in
+from cryomend.model.poses import each_moved, moved
+from cryomend.topology.tables import merged, restricted, tiled
+from cryomend.topology.topology import Topology
 
 TILE_ATOMS = 4200
 """About 520 residues: most chains are one tile."""
@@ -107,7 +109,7 @@ class Cutter:
         unbroken = (np.roll(residues, -1) == residues + 1) & (np.roll(copy, -1) == copy)
         part = Molecule(
             model,
-            restricted(molecule.topology, atoms, operator),
+            self._with_bonds_to_copies(restricted(molecule.topology, atoms, operator), atoms, operator),
             molecule.joined[residues] & unbroken,
             molecule.was_cis[residues],
             each_moved(molecule.start[atoms], poses),
@@ -134,6 +136,17 @@ class Cutter:
             model.residue_of_atom[np.concatenate(near)], along[model.chain[along] == model.chain[residues[0]]]
         )
         return self.cut(own[self.molecule.movable[own]])
+
+    def _with_bonds_to_copies(self, topology: Topology, atoms: np.ndarray, copy: np.ndarray) -> Topology:
+        if (across := self.molecule.across) is None or not self.target.symmetric:
+            return topology
+        count = self.molecule.model.atom_count
+        copies = np.linalg.norm(moved(self.molecule.start[across.source], self.operators) - across.xyz, axis=-1).argmin(
+            0
+        )
+        index = find_in(np.append(np.arange(count), copies * count + across.source), copy * count + atoms)
+        reaching = tiled(across.topology, index[None])
+        return merged([topology, reaching], topology.radius, topology.polarity)
 
     def _residues_near(self, xyz: np.ndarray, operator: np.ndarray, always: np.ndarray) -> np.ndarray:
         """The residues that `operator` puts near `xyz`."""

@@ -19,8 +19,8 @@ JOBS = {
     "refine": JobKind(
         "Refine",
         "Place, rebuild and relax a model, and fit its B factors",
-        f"model map out {_MAPS} full_map_pass sequence alignment {_ASSEMBLY} select freeze trim pae {_SEARCH} "
-        "scheduler checkpoints ensemble json".split(),
+        f"model map out {_MAPS} full_map_pass sequence alignment {_ASSEMBLY} select freeze trim "
+        f"build_side_chains pae {_SEARCH} scheduler checkpoints ensemble json".split(),
     ),
     "validate": JobKind(
         "Validate",
@@ -28,7 +28,7 @@ JOBS = {
         f"model map {_MAPS} symmetry restraints depth threads json csv report maps".split(),
     ),
     "dock": JobKind(
-        "Dock", "Search the whole map for a rigid model", f"model map out copies {_MAPS} threads json".split()
+        "Dock", "Search the whole map for a rigid model", f"model map out copies select {_MAPS} threads json".split()
     ),
     "complete": JobKind(
         "Complete",

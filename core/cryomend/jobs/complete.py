@@ -48,8 +48,11 @@ def complete(
     outputs = Outputs(out, json, unit_only=unit_only)
     job = Job(inputs, settings, outputs, progress, sequence, alignment, exclude_fragments)
     job.choose(select)
+    job.read_chemistry()
     job.start_in_place(symmetry)
     job.thread(sequence, alignment)
+    job.keep_trims()
+    job.note_restraints()
     with using_cores(threads):
         job.build_missing(job.progress.part(0, 0.98))
     return job.finish(validate)

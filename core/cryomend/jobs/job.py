@@ -8,11 +8,14 @@ from typing import Any
 
 import numpy as np
 
+from cryomend.editing.atoms import trimmed_side_chains
+from cryomend.editing.residues import delete
+from cryomend.editing.restoring import cut_back, with_given_b
 from cryomend.engine.settings import Settings
 from cryomend.errors import PlacementError
 from cryomend.executor import Executor
 from cryomend.files import PathLike
-from cryomend.jobs.choices import Selection, with_movable
+from cryomend.jobs.choices import Selection, residue_mask, with_movable
 from cryomend.jobs.diagnosis import Misfit, check_fit, check_scale, require_fit, typical_b
 from cryomend.jobs.inputs import Inputs, paths_among
 from cryomend.jobs.outputs import Outputs
@@ -23,11 +26,14 @@ from cryomend.maps.model_density import map_and_model
 from cryomend.maps.sharpening import difference_map, sharpened_map
 from cryomend.maps.target import Target
 from cryomend.model.model import Model
-from cryomend.placement.prediction import plddt_of
+from cryomend.model.plddt import plddt_of
+from cryomend.model.selection import short_selection
 from cryomend.progress import Progress
 from cryomend.sequence.fasta import parse_fasta, read_fasta
+from cryomend.topology.chemistry import with_chemistry
 from cryomend.validation.findings import Depth, Findings
 from cryomend.validation.fit import assess_fit
+from cryomend.validation.losses import changes_of_composition, cost_of_exact_copies
 from cryomend.validation.result import Validation
 
 Sequences = PathLike | Mapping[str, str]
@@ -47,10 +53,17 @@ class Job:
     ) -> None:
         self.inputs, self.settings, self.outputs = inputs, settings, outputs
         self.model, self.target, self.notes = inputs.model, inputs.target, list(inputs.notes)
-        self.progress = progress or Progress()
+        self.progress = progress = progress or Progress()
+        if listener := progress.listener:  # a stopped job's model is kept too
+            self.progress = replace(
+                progress, listener=lambda news: listener(replace(news, model=news.model and self.as_given(news.model)))
+            )
         self.before: FitScores | None = None
-        self._whole = self.model
         self._fit: tuple[Findings, Target] | None = None
+        self._whole = self._accounted = self.model
+        """The model before symmetry reduced it, and after the last change that a note explains."""
+        self._frozen, self._trimmed = np.zeros(self.model.residue_count, bool), np.zeros(0, int)
+        self._has_plddt = False
         self.paths = inputs.paths + paths_among(*settings.restraint_files, *other_inputs)
         outputs.check(self.paths, self.model)
         self.progress.report("Checking the inputs", 0)
@@ -60,24 +73,45 @@ class Job:
 
     def choose(self, select: Selection | None, freeze: Selection | None = None) -> None:
         self.model = with_movable(self.model, select, freeze)
+        if freeze is not None:
+            self._frozen = residue_mask(self.model, freeze)
+
+    def read_chemistry(self) -> None:
+        """The first step of a job that moves atoms."""
+        self.edit(*with_chemistry(self.model))
+
+    def keep_trims(self) -> None:
+        """Side chains that were cut back are whole while the job runs, so that they keep their room."""
+        if (trimmed := trimmed_side_chains(self.model)).any():
+            self._trimmed = self.model.residue_id[trimmed]
+            where = short_selection(self.model, trimmed)
+            self.notes.append(f"The side chains of {where} stay cut back. --build-side-chains builds them.")
+
+    def remove(self, residues: np.ndarray, note: str) -> None:
+        self._accounted = delete(self._accounted, self._accounted.carried(residues, self.model, False))
+        self.model = delete(self.model, residues)
+        self.notes.append(note)
+
+    def edit(self, model: Model, notes: tuple[str, ...]) -> None:
+        """A change of composition that `notes` explain."""
+        self.model = self._accounted = model
+        self.notes += notes
 
     def read_b_column(self) -> None:
         """Take pLDDT out of the B column, and give a start to every B that means nothing."""
         model, meaningless = self.model, np.full(self.model.atom_count, self.model.b.max() <= 1)
         if (confidence := plddt_of(model)) is not None:
             self.notes.append("The B column holds a predictor's confidence (pLDDT).")
-            model = replace(model, confidence=confidence)
+            model, self._has_plddt = replace(model, confidence=confidence), True
             meaningless |= np.isfinite(confidence)[model.residue_of_atom]
         self.model = replace(model, b=np.where(meaningless, typical_b(self.target.resolution), model.b))
 
-    def as_given(self, model: Model) -> Model:
-        """`model` as the user gets it: the map is on its record, and a B that only stood in is the input's again."""
-        given = self.inputs.model
-        if (stood_in := model.b == typical_b(self.target.resolution)).any():
-            atom, residue = model.atom_index_in(given), model.index_in(given)[model.residue_of_atom]
-            # A built residue has no confidence, and the lowest there is stands for that.
-            b = np.where(residue >= 0, given.residue_mean(given.b)[residue], given.b.min())
-            model = replace(model, b=np.where(stood_in, np.where(atom >= 0, given.b[atom], b), model.b))
+    def as_given(self, model: Model, whole: int | None = None) -> Model:
+        """`model` as the user gets it, with the map on its record. Residue `whole` keeps all its side chain."""
+        model = cut_back(
+            model, self._accounted, np.isin(model.residue_id, self._trimmed) & (np.arange(model.residue_count) != whole)
+        )
+        model = with_given_b(model, self.inputs.model, typical_b(self.target.resolution), self._has_plddt)
         return having_seen(model.without_annotations(), self.target.density)
 
     def score_start(self) -> Misfit | None:
@@ -107,9 +141,9 @@ class Job:
             from cryomend.symmetry.apply import with_symmetry
 
             self._whole = self.model
-            self.model, operators, notes = with_symmetry(self.model, self.target, symmetry)
+            self.model, operators, notes = with_symmetry(self.model, self.target, symmetry, self._frozen)
             self.target = replace(self.target, operators=operators)
-            self.notes += notes
+            self.edit(self.model, (*notes, *cost_of_exact_copies(self._whole, self.assembly(self.model), self._frozen)))
         elif self.model.header.operators is not None:
             copies = len(self.model.header.operators)
             self.notes.append(f"The file describes {copies} copies of the model. --symmetry model would use them.")
@@ -129,8 +163,7 @@ class Job:
         from cryomend.editing.thread import thread_sequence
 
         aligned = None if alignment is None else read_fasta(alignment, gaps=True)
-        self.model, notes = thread_sequence(self.model, read_sequences(sequence), aligned)
-        self.notes += notes
+        self.edit(*thread_sequence(self.model, read_sequences(sequence), aligned))
 
     def build_missing(self, progress: Progress) -> None:
         from cryomend.building.complete import complete_model
@@ -143,6 +176,12 @@ class Job:
         if not self._fit or self._fit[0].model is not self.model or self._fit[1] is not self.target:
             self._fit = assess_fit(self.model, self.target), self.target
         return self._fit[0]
+
+    def note_restraints(self) -> None:
+        """What `refine` says of residues that no dictionary describes."""
+        from cryomend.engine.molecule import prepare
+
+        self.notes += prepare(self.model, self.settings)[2]
 
     def assess(self, depth: Depth, executor: Executor | None, progress: Progress) -> Validation:
         if depth == "fit":
@@ -159,8 +198,11 @@ class Job:
 
     def finish(self, validate: bool = False, members: Callable[[], tuple[Model, ...]] = tuple, **found: Any) -> Result:
         """Score the model and write the outputs. The model goes first, so that no later failure can cost it."""
-        self.model = having_seen(self.model, self.target.density)
         unit = self.as_given(self.model)
+        self.model = having_seen(self.model, self.target.density)
+        if unit.atom_count < self.model.atom_count:
+            self.model = replace(unit, b=self.model.b[unit.atom_index_in(self.model)])
+        self.notes += changes_of_composition(self._accounted, unit)
         assert self.before is not None
         result = Result(
             model=self.assembly(unit),

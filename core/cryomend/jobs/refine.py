@@ -7,7 +7,6 @@ from pathlib import Path
 
 import numpy as np
 
-from cryomend.editing.residues import delete
 from cryomend.errors import InputError
 from cryomend.executor import Executor
 from cryomend.executor.checkpoints import Checkpoints
@@ -56,6 +55,7 @@ def refine(
     select: Selection | None = None,
     freeze: Selection | None = None,
     trim: bool = False,
+    build_side_chains: bool = False,
     pae: PathLike | AlignedError | None = None,
     restraints: Restraints = (),
     exclude_fragments: Exclusions = (),
@@ -96,8 +96,11 @@ def refine(
         Executor(threads, scheduler=scheduler, checkpoints=checkpoints or own_checkpoints) as executor,
     ):
         job.read_b_column()
+        job.read_chemistry()
         _find_unit(job, symmetry)
         job.thread(sequence, alignment)
+        if not build_side_chains:
+            job.keep_trims()
         start = _place(job, errors)
         if sequence is not None or alignment is not None:
             job.build_missing(job.progress.part(0.1, 0.2))
@@ -159,8 +162,7 @@ def _refine(job: Job, executor: Executor, progress: Progress) -> tuple[Model, ..
 def _trim(job: Job, unseen: np.ndarray) -> None:
     if (removed := unseen & job.model.movable).any() and not removed.all():
         where = short_selection(job.model, removed)
-        job.notes.append(f"Removed {removed.sum()} residues that the map does not show: {where}.")
-        job.model = delete(job.model, removed)
+        job.remove(removed, f"Removed {removed.sum()} residues that the map does not show: {where}.")
 
 
 def _refine_against_full_map(job: Job, executor: Executor, progress: Progress) -> None:

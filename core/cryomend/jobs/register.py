@@ -55,12 +55,19 @@ def register(
     if len(letters) > 1:
         raise InputError(f"There are {len(letters)} sequences to thread. Give only that of the selected chain.")
     job = Job(inputs, settings, Outputs(out, json, ensemble, unit_only), progress, sequence, exclude_fragments)
+    job.choose(chosen if symmetry else None)  # so that the unit is the copy that holds it
+    job.read_chemistry()
     job.start_in_place(symmetry)
+    job.model = job.model.without_annotations("movable")
+    job.keep_trims()
+    job.note_restraints()
     first, last = _stretch(job.model, job.model.carried(chosen, inputs.model, False))
     with Executor(threads) as executor:
         arguments = (job.model, job.target, first, last, job.settings, executor)
         ranked = rank_registers(*arguments, job.progress.part(0, 0.98), next(iter(letters), None))
     job.model = ranked[0].model
+    if letters:
+        job.edit(job.model, ("The selection was replaced by the given sequence.",))
     if len(ranked) > 1:
         job.notes.append(f"Best: {ranked[0].label}, {ranked[0].gain - ranked[1].gain:.1f} kT ahead of the next.")
     return job.finish(
@@ -73,8 +80,5 @@ def register(
 def _stretch(model: Model, chosen: np.ndarray) -> tuple[int, int]:
     residues = np.flatnonzero(chosen & is_amino_acid(model))
     if len(residues) < _SHORTEST or (np.diff(residues) > 1).any() or len(set(model.chain[residues])) > 1:
-        raise InputError(
-            f"Select one stretch of at least {_SHORTEST} amino acids, such as A:12-40. "
-            "With symmetry it must lie in the first unit."
-        )
+        raise InputError(f"Select one stretch of at least {_SHORTEST} amino acids, such as A:12-40.")
     return int(residues[0]), int(residues[-1])

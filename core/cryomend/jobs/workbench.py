@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import pickle
+from copy import copy
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -15,7 +16,6 @@ from cryomend.errors import InputError
 from cryomend.executor import Executor
 from cryomend.executor.cores import using_cores
 from cryomend.jobs.answers import Offer, Problem, Scored, Scores
-from cryomend.jobs.choices import with_movable
 from cryomend.jobs.diagnosis import check_fit, check_scale
 from cryomend.jobs.inputs import Inputs
 from cryomend.jobs.job import Job
@@ -113,7 +113,8 @@ class Workbench:
             "relax": self.repairer.relax,
         }
         found = of_a_residue[kind](first) if kind in of_a_residue else of_a_stretch[kind](first, last)
-        return [self._offer(each.model, each.label, f"{each.gain:+.0f}", each.gain > 0) for each in found]
+        whole = first if kind == "rotamer" else None
+        return [self._offer(each.model, each.label, f"{each.gain:+.0f}", each.gain > 0, whole) for each in found]
 
     def put_back(self, _: Progress, first: int, last: int, stretch: MovedStretch) -> list[Offer]:
         """The stretch as the start had it."""
@@ -146,12 +147,22 @@ class Workbench:
         if first_step:
             self._pulled = self.repairer
             del self.repairer  # a pull changes it
-        pulled = self._pulled.pull(atom, xyz)
-        return self._job.as_given(pulled) if first_step else pulled
+            self._pulled_atom = int(self.model.atom_index_in(self._free_model)[atom])
+        pulled = self._pulled.pull(self._pulled_atom, xyz)
+        if first_step:
+            self._first_pulled = self._editing.as_given(pulled)
+            self._shown_atoms = self._first_pulled.atom_index_in(pulled)
+        return replace(self._first_pulled, xyz=pulled.xyz[self._shown_atoms])
 
     @cached_property
     def _free_model(self) -> Model:
-        return with_movable(self._job.model, None, self._freeze or None)
+        """Scores are of the model as it is, and repairs start from its chemistry as a job would settle it."""
+        self._editing = job = copy(self._job)
+        job.notes = []
+        job.choose(None, self._freeze or None)
+        job.read_chemistry()
+        job.keep_trims()
+        return job.model
 
     def _repairer_of(self, model: Model) -> Repairer:
         from cryomend.building.repairs import Repairer
@@ -161,8 +172,9 @@ class Workbench:
     def _correlation(self, model: Model) -> np.ndarray:
         return residue_correlation(model, self._job.target.density, self._job.target.resolution)
 
-    def _offer(self, model: Model, label: str, score: str, better: bool) -> Offer:
-        return Offer(self._job.as_given(model), label, score.replace("-", "−"), bool(better))
+    def _offer(self, model: Model, label: str, score: str, better: bool, whole: int | None = None) -> Offer:
+        """The side chain of residue `whole` is built even if it was cut back."""
+        return Offer(self._editing.as_given(model, whole), label, score.replace("-", "−"), bool(better))
 
 
 def write_report(_: Progress, sealed: bytes, path: Path) -> None:

@@ -12,6 +12,7 @@ JOINED, BROKEN = "joined", "broken"
 
 _BOND = 2.0  # Å: longer than C-N (1.33) or O-P (1.6), and shorter than any contact
 _CA_STEP, _CA_BOND = 3.8, 4.3  # Å: Cα to Cα across a trans peptide, and the same with room for error
+_NUCLEOTIDE_STEP, _PLAY = 7.0, 3.0  # Å: an extended nucleotide, and how far a rough model may put an end astray
 # Across one missing residue, C to N is at least 3.0 Å, Cα to Cα 5.0 Å and O3' to P 4.0 Å.
 _STRETCHED_BOND, _STRETCHED_CA, _STRETCHED_PHOSPHATE = 2.8, 4.8, 3.5
 
@@ -71,8 +72,44 @@ def phosphate_to_next(model: Model) -> np.ndarray:
     return (step < _BOND) | (_consecutive(model) & (step < _STRETCHED_PHOSPHATE))
 
 
-def address_of(model: Model, residue: int | np.integer, atom_name: str) -> AtomAddress:
-    return AtomAddress(str(model.chain[residue]), int(model.number[residue]), str(model.insertion[residue]), atom_name)
+def near_next(model: Model) -> np.ndarray:
+    """For each residue, whether it lies as if bonded to the next one, whatever their numbers."""
+    bond, alpha = _steps(model, "C", "N"), _steps(model, "CA", "CA")
+    traced = ~np.isfinite(bond) & (alpha < _CA_BOND) & (alpha > _BOND) & is_amino_acid(model)
+    to_previous, to_next = inline_bonds(model)
+    return (bond < _BOND) | traced | (_steps(model, "O3'", "P") < _BOND) | to_next | np.roll(to_previous, -1)
+
+
+def could_bridge(model: Model, first: int, second: int, longest_gap: int) -> bool:
+    """Whether the residues that the numbers leave between two could reach from one to the other."""
+    steps = model.number[second] - model.number[first]
+    ends = model.central_atoms[[first, second]]
+    rise = _CA_STEP if model.atom_name[ends[0]] == "CA" else _NUCLEOTIDE_STEP
+    return bool(
+        0 <= steps <= longest_gap + 1 and np.linalg.norm(np.subtract(*model.xyz[ends])) < rise * max(steps, 1) + _PLAY
+    )
+
+
+def inline_bonds(model: Model) -> tuple[np.ndarray, np.ndarray]:
+    """For each residue that is no amino acid, as a chromophore or a cap is, whether it is bonded to the carbonyl of the
+    residue before it; and to the amine of the one after."""
+    amino, same = is_amino_acid(model), _same_chain_as_next(model)
+    found = np.zeros((2, model.residue_count), bool)
+    for bonds, name, step, beside in zip(
+        found, "CN", (-1, 1), (np.roll(amino & same, 1), np.roll(amino, -1) & same), strict=True
+    ):
+        ends = model.atoms_named(name)
+        for residue in np.flatnonzero(beside & ~amino & (np.roll(ends, -step) >= 0)):
+            atoms = slice(*model.residue_start[residue : residue + 2])
+            lengths = np.linalg.norm(model.xyz[atoms] - model.xyz[ends[residue + step]], axis=1)
+            bonds[residue] = (lengths[np.isin(model.element[atoms], ["C", "N"])] < _BOND).any()
+    return found[0], found[1]
+
+
+def address_of(model: Model, residue: int | np.integer, atom_name: str, altloc: str = "") -> AtomAddress:
+    return AtomAddress(
+        str(model.chain[residue]), int(model.number[residue]), str(model.insertion[residue]), atom_name, altloc
+    )
 
 
 def _tabulated_as(model: Model, is_of_kind: Callable[[gemmi.ResidueInfo], bool]) -> np.ndarray:

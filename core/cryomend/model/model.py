@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import itertools
+import math
 import string
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from types import MappingProxyType
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -47,6 +48,8 @@ class Link:
     first: AtomAddress
     second: AtomAddress
     kind: str
+    across: bool = False
+    """Whether `second` is that atom in a symmetry copy."""
 
 
 class SeenMap(NamedTuple):
@@ -70,6 +73,8 @@ class Header:
     """The file's other records, as an mmCIF block, to be written out again."""
     maps_seen: tuple[SeenMap, ...] = ()
     """The maps that the model has been fitted to."""
+    b_column: Literal["", "B factors", "pLDDT"] = ""
+    """What the file says that it holds."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "sequences", MappingProxyType(dict(self.sequences)))
@@ -194,6 +199,9 @@ class Model:
     def without_annotations(self, *names: str) -> Model:
         return replace(self, **dict.fromkeys(names or ANNOTATIONS, _UNSET))
 
+    def distance(self, first: int, second: int) -> float:
+        return math.dist(self.xyz[first], self.xyz[second])
+
     def residue_mean(self, per_atom: np.ndarray) -> np.ndarray:
         return (np.add.reduceat(per_atom, self.residue_start[:-1]).T / np.diff(self.residue_start)).T
 
@@ -275,8 +283,8 @@ def relabelled(model: Model, **labels: np.ndarray) -> Model:
             end, chain=str(new.chain[residue]), number=int(new.number[residue]), insertion=str(new.insertion[residue])
         )
 
-    ends = ((moved(link.first), moved(link.second), link.kind) for link in model.header.links)
-    return with_header(new, links=tuple(Link(first, second, kind) for first, second, kind in ends if first and second))
+    ends = ((moved(link.first), moved(link.second), link) for link in model.header.links)
+    return with_header(new, links=tuple(replace(link, first=a, second=b) for a, b, link in ends if a and b))
 
 
 def rename_chains(model: Model, names: dict[str, str]) -> Model:

@@ -1,4 +1,4 @@
-"""What a structure predictor says of its own model: pLDDT in the B column, and the predicted aligned error."""
+"""What a structure predictor says of its own model: the predicted aligned error."""
 
 import json
 import math
@@ -8,12 +8,9 @@ import numpy as np
 
 from cryomend.errors import InputError
 from cryomend.files import PathLike, read_text
-from cryomend.maps.correlation import pearson
-from cryomend.maps.masks import burial
-from cryomend.model.chains import is_amino_acid, is_polymer
+from cryomend.model.chains import is_polymer
 from cryomend.model.model import Model
 
-_SHORTEST_CHAIN = 20
 _LARGEST_PAE_FILE = 1 << 29  # AlphaFold 3's limit of 5,120 tokens makes about 300 MB
 UNRELATED = 32.0
 """The aligned error, in Å, of residues that a file does not relate. AlphaFold's own scale ends there."""
@@ -29,25 +26,6 @@ class AlignedError(NamedTuple):
         """The mean of the two errors of each pair of residues."""
         a, b = self.row[first], self.row[second]
         return np.where((a >= 0) & (b >= 0), (self.error[a, b] + self.error[b, a]) / 2, UNRELATED)
-
-
-def plddt_of(model: Model) -> np.ndarray | None:
-    """Each residue's pLDDT from 0 to 1, NaN in chains whose B column holds something else; None if all do.
-
-    Both lie between 0 and 100, but B has a tail of high values on the surface, and pLDDT a tail of low ones.
-    """
-    plddt = np.full(model.residue_count, np.nan)
-    alpha = model.atoms_named("CA")
-    for residues in model.by_chain(is_amino_acid(model)).values():
-        b = model.b[alpha[residues]]
-        if len(b) < _SHORTEST_CHAIN or b.min() < 0:
-            continue
-        value = b if b.max() <= 1 else b / 100
-        skewed_low = np.mean((value - value.mean()) ** 3) < 0
-        plausible = 0.5 < value.max() <= 1 and value.std() > 0.002
-        if plausible and skewed_low and pearson(value, burial(model.xyz[alpha[residues]])) > 0:
-            plddt[residues] = value
-    return plddt if np.isfinite(plddt).any() else None
 
 
 def read_pae(path: PathLike, model: Model) -> AlignedError:

@@ -19,7 +19,8 @@ def parse_fasta(text: str, source: str = "The sequence", gaps: bool = False) -> 
         if line.startswith(">"):
             records.append((line[1:].strip(), []))
         elif line and not line.startswith((";", "#")):
-            letters = re.sub(r"[\s0-9]", "", line).replace(".", "-")  # database pages number their lines
+            letters = re.sub(r"\(\w{1,5}\)", "X", line)  # the PDB spells out a modified residue, as (MSE)
+            letters = re.sub(r"[\s0-9]", "", letters).replace(".", "-")  # database pages number their lines
             if wrong := re.search(r"[^A-Za-z*:/-]", letters):
                 raise InputError(
                     f"{source}, line {number}: {wrong[0]!r} is not an amino acid. Give one-letter codes, as in FASTA."

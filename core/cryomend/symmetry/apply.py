@@ -7,23 +7,26 @@ import numpy as np
 
 from cryomend.errors import InputError
 from cryomend.maps.target import Target
-from cryomend.model.model import Model
-from cryomend.symmetry.assembly import unit_of
+from cryomend.model.model import Model, with_header
+from cryomend.model.selection import short_selection
+from cryomend.symmetry.assembly import unit_of, with_all_copies_hold
 from cryomend.symmetry.description import FROM_MAP, NONE, Symmetry, parse_symmetry
 from cryomend.symmetry.detection import LEAST_AGREEMENT, Found, Search
 from cryomend.symmetry.from_model import symmetry_of_model
 from cryomend.symmetry.groups import Placed
-from cryomend.topology.links import declared_bonds
+from cryomend.topology.across import with_links_to_copies
 
 _MOST_HELICAL_COPIES = 2000  # by judgement: more suggests a rise in the wrong unit
 _CONTACT = 6.0  # Å: atoms further apart do not touch
 
 
-def with_symmetry(model: Model, target: Target, text: str) -> tuple[Model, np.ndarray, tuple[str, ...]]:
+def with_symmetry(
+    model: Model, target: Target, text: str, frozen: np.ndarray | None = None
+) -> tuple[Model, np.ndarray, tuple[str, ...]]:
     """One unit of a model that lies in its density, the operators that make the rest, and notes.
 
-    Of a whole assembly the unit is the copy that holds the first movable residue; of a filament that is all movable,
-    the copy in the middle. A symmetry that the map does not have is refused.
+    Of a whole assembly the unit is the copy that holds the first `frozen` residue, or else the first movable one; of a
+    filament that is all movable, the copy in the middle. A symmetry that the map does not have is refused.
     """
     wanted = parse_symmetry(text)
     if wanted == NONE:
@@ -33,12 +36,16 @@ def with_symmetry(model: Model, target: Target, text: str) -> tuple[Model, np.nd
     if found.placed.symmetry == NONE:
         return model, np.eye(4)[None], (found.evidence,)
     placed = found.placed
-    chain = model.chain[model.movable.argmax()]
+    frozen = np.zeros(model.residue_count, bool) if frozen is None else frozen
+    chain = model.chain[(frozen if frozen.any() else model.movable).argmax()]
     near = model.xyz[(model.chain == chain)[model.residue_of_atom]]
     if placed.symmetry.family == "H" and model.movable.all():
         near = near + placed.axes[:, 2] * ((model.xyz.mean(0) - near.mean(0)) @ placed.axes[:, 2])
     heights = model.xyz @ placed.axes[:, 2]
-    unit = unit_of(model, _operators(placed, np.ptp(heights) + _CONTACT), near.mean(0))
+    operators = _operators(placed, np.ptp(heights) + _CONTACT)
+    unit, grafted = with_all_copies_hold(unit_of(model, operators, near.mean(0)), model, operators, frozen)
+    if not unit.movable.any():
+        raise InputError("With this symmetry no residue is left free to change, since copies of frozen ones stay too.")
     own = unit.xyz @ placed.axes[:, 2]
     # A helix goes as far as a copy could touch the unit, and as far as the model did.
     beyond = max(heights.max() - own.max(), own.min() - heights.min()) - placed.symmetry.rise / 2
@@ -48,9 +55,9 @@ def with_symmetry(model: Model, target: Target, text: str) -> tuple[Model, np.nd
         chains = list(dict.fromkeys(unit.chain.tolist()))
         named = ", ".join(chains) if len(chains) <= 12 else f"{len(chains)} chains"
         notes.append(f"The model holds several copies. One unit ({named}) stands for them all.")
-    if _bonds_to_copies(model, unit):
-        notes.append("Bonds between one unit and the next are not restrained under symmetry. Check them, or use none.")
-    return replace(unit, header=replace(unit.header, operators=operators)), operators, tuple(notes)
+    if grafted.any():
+        notes.append(f"Only other copies had {short_selection(unit, grafted)}. Now all have.")
+    return with_links_to_copies(with_header(unit, operators=operators), model), operators, tuple(notes)
 
 
 def _checked(search: Search, model: Model, wanted: Symmetry | str) -> Found:
@@ -91,8 +98,3 @@ def _operators(placed: Placed, reach: float) -> np.ndarray:
             "Check that the rise is in ångströms, and give a model of one subunit."
         )
     return placed.operators(steps)
-
-
-def _bonds_to_copies(model: Model, unit: Model) -> bool:
-    kept = model.index_in(unit)[model.residue_of_atom] >= 0
-    return any(kept[bond.first] != kept[bond.second] for bond in declared_bonds(model))

@@ -1,14 +1,17 @@
 """Between a whole assembly and one unit of it."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 from scipy.spatial import KDTree
 
+from cryomend.editing.merge import graft
 from cryomend.editing.residues import copy_as, delete
 from cryomend.errors import InputError
-from cryomend.model.chains import is_polymer
-from cryomend.model.model import Model, concatenate, unused_chain_names, with_header
+from cryomend.model.chains import address_of, is_polymer
+from cryomend.model.formats.declared_links import linked_atoms
+from cryomend.model.model import Link, Model, concatenate, relabelled, residue_keys, unused_chain_names, with_header
 from cryomend.model.poses import moved
 
 # A chain lies on another if this share of its residues is this close to one. Across an interface under 15% are.
@@ -50,6 +53,53 @@ def unit_of(model: Model, operators: np.ndarray, near: np.ndarray) -> Model:
     return replace(with_header(unit, sequences=sequences), occupancy=np.minimum(unit.occupancy, shares))
 
 
+def _counterparts(
+    model: Model, unit: Model, operators: np.ndarray
+) -> Iterator[tuple[np.ndarray, str, int, np.ndarray]]:
+    """For each chain that `unit` lacks: its residues, the unit's chain that it repeats, what to add to its numbers to
+    get that chain's, and the operator that takes it there."""
+    centres, own_centres, own = (
+        model.residue_mean(model.xyz),
+        unit.residue_mean(unit.xyz),
+        unit.by_chain(is_polymer(unit)),
+    )
+    trees = {name: KDTree(own_centres[residues]) for name, residues in own.items()}
+    for chain, residues in model.by_chain(is_polymer(model)).items():
+        if chain not in own:
+            overlaps = np.array([_overlap(tree, centres[residues], operators) for tree in trees.values()])
+            twin, copy = np.unravel_index(overlaps.argmax(), overlaps.shape)
+            name = list(own)[twin]
+            nearest = own[name][trees[name].query(moved(centres[residues], operators[copy]))[1]]
+            offsets, counts = np.unique(unit.number[nearest] - model.number[residues], return_counts=True)
+            yield residues, name, int(offsets[counts.argmax()]), operators[copy]
+
+
+def with_all_copies_hold(
+    unit: Model, model: Model, operators: np.ndarray, frozen: np.ndarray
+) -> tuple[Model, np.ndarray]:
+    """`unit` with the residues that only other copies in `model` have, and a mask of those.
+
+    A residue may move if it may in any copy, unless one of them is `frozen`.
+    """
+    alone, locked = unit, unit.residue_id[unit.carried(frozen, model, False)]
+    for residues, chain, offset, operator in _counterparts(model, alone, operators):
+        copy = model.take_residues(residues)
+        copy = relabelled(
+            replace(copy, xyz=moved(copy.xyz, operator)),
+            chain=np.full(len(residues), chain),
+            number=copy.number + offset,
+        )
+        index = {key: residue for residue, key in enumerate(residue_keys(unit))}
+        twins = np.array([index.get(key, -1) for key in residue_keys(copy)])
+        movable = unit.movable.copy()
+        movable[twins[(twins >= 0) & copy.movable]] = True
+        locked = np.append(locked, np.where(twins >= 0, unit.residue_id[twins], copy.residue_id)[frozen[residues]])
+        unit = replace(unit, movable=movable)
+        if (twins < 0).any():
+            unit = graft(unit, copy, twins < 0)
+    return replace(unit, movable=unit.movable & ~np.isin(unit.residue_id, locked)), unit.index_in(alone) < 0
+
+
 def coinciding_copies(model: Model, operators: np.ndarray) -> np.ndarray:
     """(operators, residues): whether the operator leaves the residue in place, as it does an ion on an axis."""
     fixed = np.zeros((len(operators), model.residue_count), bool)
@@ -82,7 +132,21 @@ def assembly_of(unit: Model, operators: np.ndarray, like: Model | None = None) -
         chains = dict.fromkeys(copy.chain.tolist())
         if chains:
             copies.append(copy_as(copy, {chain: names.get((number, chain)) or next(fresh) for chain in chains}))
-    return concatenate(copies)
+    return _with_links_between_copies(concatenate(copies), unit, operators)
+
+
+def _with_links_between_copies(assembly: Model, unit: Model, operators: np.ndarray) -> Model:
+    links = {frozenset((link.first, link.second)): link for link in assembly.header.links if not link.across}
+    if bonds := [(first, second, link.kind) for first, second, link in linked_atoms(unit) if link.across]:
+        tree = KDTree(assembly.xyz)
+        for first, second, kind in bonds:
+            here, there = (moved(unit.xyz[[atom]], operators)[:, 0] for atom in (first, second))
+            lengths = np.linalg.norm(here[:, None] - there, axis=-1) + np.diag(np.full(len(here), np.inf))
+            for one, other in np.argwhere(lengths < lengths.min() + 0.01):
+                atoms = np.asarray(tree.query([here[one], there[other]])[1])
+                a, b = (address_of(assembly, assembly.residue_of_atom[n], str(assembly.atom_name[n])) for n in atoms)
+                links[frozenset((a, b))] = Link(a, b, kind)
+    return with_header(assembly, links=tuple(links.values()))
 
 
 def _inherited_names(unit: Model, operators: np.ndarray, like: Model) -> dict[tuple[int, str], str]:

@@ -6,8 +6,10 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from cryomend.library.monomers import monomer_library
-from cryomend.model.chains import address_of, is_polymer
-from cryomend.model.model import AtomAddress, Link, Model, residue_keys
+from cryomend.model.chains import address_of, is_polymer, joined_to_next, phosphate_to_next
+from cryomend.model.formats.declared_links import linked_atoms
+from cryomend.model.geometry import bond_angles
+from cryomend.model.model import AtomAddress, Link, Model
 from cryomend.model.names import STANDARD_RESIDUES, WATERS
 from cryomend.topology.elements import covalent_radius, metal_atoms
 from cryomend.topology.metals import coordinating_atoms
@@ -16,6 +18,11 @@ ALTERED = "*"
 """Follows the name of a working model's amino acid that a link has made other than standard."""
 
 _REACTIVE_ATOMS = ("SG", "OG", "OG1", "OH", "NZ", "ND1", "NE2", "ND2", "OD1", "OD2", "OE1", "OE2")
+_NUCLEOPHILES = ("NZ", "OG", "OG1", "OH", "SG", "SD", "ND1", "NE2")
+_CROSSLINKED_CARBONS = ("CE1", "CE2", "CD2", "CH2", "CE3")
+CARBONYLS = {"CG": ("ASN", "ASP"), "CD": ("GLN", "GLU")}
+_BOND_ANGLES = (90, 145)
+_CONJUGATION, _AROMATIC_SLACK = 0.05, 0.1  # Å: such bonds are a little short of the covalent radii
 # Lengths in Å, set by judgement to allow for rough models: S-S is 2.05, and a bond from a metal to sulfur about 2.3.
 _LONGEST_COVALENT, _LONGEST_DISULFIDE, _METAL_SITE = 2.2, 2.6, 3.3
 _LISTED_SLACK, _UNLISTED_SLACK = 0.5, 0.25  # from the sum of the covalent radii, by whether the library has the link
@@ -31,28 +38,12 @@ class Bond(NamedTuple):
 
 def declared_bonds(model: Model) -> list[Bond]:
     """The header's links whose atoms are here, each once. A metal comes first in its bond."""
-    links = [link for link in model.header.links if link.kind in _LONGEST_DECLARED]
-    if not links:
-        return []
-    residues: dict[tuple[str, int, str], list[int]] = {}
-    for residue, key in enumerate(residue_keys(model)):
-        residues.setdefault(key, []).append(residue)
-
-    def atom_at(address: AtomAddress) -> int:
-        for residue in residues.get(address.residue, ()):
-            for atom in range(*model.residue_start[residue : residue + 2]):
-                altloc = model.altloc[atom]
-                if model.atom_name[atom] == address.atom_name and (not altloc or address.altloc in ("", altloc)):
-                    return atom
-        return -1
-
-    metal = metal_atoms(model.element)
-    found = {}
-    for link in links:
-        first, second = sorted((atom_at(link.first), atom_at(link.second)), key=lambda atom: (not metal[atom], atom))
-        if min(first, second) >= 0 and model.residue_of_atom[first] != model.residue_of_atom[second]:
+    metal, found = metal_atoms(model.element), {}
+    for *atoms, link in linked_atoms(model):
+        first, second = sorted(atoms, key=lambda atom: (not metal[atom], atom))
+        if link.kind in _LONGEST_DECLARED and not link.across and np.ptp(model.residue_of_atom[atoms]):
             kind = "metal" if metal[first] else "covalent" if link.kind == "metal" else link.kind
-            if _length(model, first, second) < _LONGEST_DECLARED[kind]:
+            if model.distance(first, second) < _LONGEST_DECLARED[kind]:
                 found[first, second] = Bond(first, second, kind)
     return list(found.values())
 
@@ -64,7 +55,9 @@ def undeclared_bonds(model: Model, declared: list[Bond]) -> list[Bond]:
     known = {frozenset(bond[:2]) for bond in declared}
     found = [bond for bond in found if frozenset(bond[:2]) not in known]
     taken |= {bond.second for bond in found}
-    for bond in sorted(_disulfides(model) + _covalent_links(model), key=lambda bond: _length(model, *bond[:2])):
+    for bond in sorted(
+        _disulfides(model) + _covalent_links(model) + _crosslinks(model), key=lambda bond: model.distance(*bond[:2])
+    ):
         if taken.isdisjoint(bond[:2]):
             found.append(bond)
             taken.update(bond[:2])
@@ -79,10 +72,6 @@ def _address(model: Model, atom: int) -> AtomAddress:
     return address_of(model, model.residue_of_atom[atom], str(model.atom_name[atom]))
 
 
-def _length(model: Model, first: int, second: int) -> float:
-    return float(np.linalg.norm(model.xyz[first] - model.xyz[second]))
-
-
 def _disulfides(model: Model) -> list[Bond]:
     sulfurs = np.flatnonzero((model.atom_name == "SG") & (model.element == "S"))
     # Cysteines round a metal, in a model that has them a little wrong, are not disulfides.
@@ -90,6 +79,55 @@ def _disulfides(model: Model) -> list[Bond]:
     sulfurs = sulfurs[from_metal > _METAL_SITE]
     pairs = sulfurs[KDTree(model.xyz[sulfurs]).query_pairs(_LONGEST_DISULFIDE, output_type="ndarray")]
     return [Bond(first, second, "disulfide") for first, second in sorted(pairs.tolist())]
+
+
+def _crosslinks(model: Model) -> list[Bond]:
+    """Between standard residues: rings, isopeptides, esters and crosslinks to aromatic rings.
+
+    A clash can have any length, so one end must lack a partner, and both must have a bond's angles.
+    """
+    residue, standard, name = model.residue_of_atom, np.isin(model.residue_name, STANDARD_RESIDUES), model.atom_name
+    has = {each: model.atoms_named(each) >= 0 for each in ("OXT", "OP3", "OD1", "OD2", "ND2", "OE1", "OE2", "NE2")}
+    joined, linked = joined_to_next(model), phosphate_to_next(model)
+    open_ends = {
+        "C": ~joined & ~has["OXT"],
+        "P": ~np.roll(linked, 1) & ~has["OP3"],
+        "CG": np.isin(model.residue_name, CARBONYLS["CG"]) & (1 * has["OD1"] + has["OD2"] + has["ND2"] == 1),
+        "CD": np.isin(model.residue_name, CARBONYLS["CD"]) & (1 * has["OE1"] + has["OE2"] + has["NE2"] == 1),
+    }
+    acyl = np.logical_or.reduce([(name == each) & mask[residue] for each, mask in open_ends.items()])
+    aromatic = np.isin(name, _CROSSLINKED_CARBONS) & np.isin(model.residue_name, ("TYR", "TRP", "HIS"))[residue]
+    free = (
+        (name == "N") & ~np.roll(joined, 1)[residue] | (name == "O3'") & ~linked[residue] | np.isin(name, _NUCLEOPHILES)
+    )
+    ends, partners = (np.flatnonzero(mask & standard[residue]) for mask in (acyl | aromatic, free))
+    close = KDTree(model.xyz[ends]).sparse_distance_matrix(
+        KDTree(model.xyz[partners]), _LONGEST_COVALENT, output_type="ndarray"
+    )
+    found = []
+    for end, partner in zip(ends[close["i"]].tolist(), partners[close["j"]].tolist(), strict=True):
+        if residue[end] != residue[partner] and (name[end] == "P") == (name[partner] == "O3'"):
+            excess = model.distance(end, partner) - sum(map(covalent_radius, model.element[[end, partner]]))
+            fits = abs(excess + _CONJUGATION) < (_UNLISTED_SLACK if acyl[end] else _AROMATIC_SLACK)
+            fits = fits and _has_bond_angles(model, end, partner) and _has_bond_angles(model, partner, end)
+            if fits or name[end] == "P":  # the two free ends of strands do not meet by chance
+                found.append(Bond(end, partner, "covalent"))
+    return found
+
+
+def bonded_within(model: Model, atom: int) -> np.ndarray:
+    """The atoms of its own residue and conformer that lie a bond's length from `atom`."""
+    others = np.arange(*model.residue_start[model.residue_of_atom[atom] + np.arange(2)])
+    others = others[
+        (others != atom) & (np.isin(model.altloc[others], ["", model.altloc[atom]]) | (not model.altloc[atom]))
+    ]
+    reach = covalent_radius(model.element[atom]) + np.array([covalent_radius(each) for each in model.element[others]])
+    return others[np.linalg.norm(model.xyz[others] - model.xyz[atom], axis=1) < reach + _UNLISTED_SLACK]
+
+
+def _has_bond_angles(model: Model, atom: int, partner: int) -> bool:
+    angles = np.degrees(bond_angles(model.xyz[bonded_within(model, atom)], model.xyz[atom], model.xyz[partner]))
+    return bool(((angles > _BOND_ANGLES[0]) & (angles < _BOND_ANGLES[1])).all())
 
 
 def _covalent_links(model: Model) -> list[Bond]:

@@ -1,6 +1,6 @@
 """Making, copying and joining the tables of a topology."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
@@ -72,6 +72,12 @@ def restricted(topology: Topology, atoms: np.ndarray, copy: np.ndarray) -> Topol
             kept |= {name: index[table[rows]]} | {each: getattr(topology, each)[rows] for each in _VALUES_OF[name]}
         parts.append(tables(**kept))
     return merged(parts, topology.radius[atoms], topology.polarity[atoms])
+
+
+def terms_where(topology: Topology, wanted: Callable[[np.ndarray], Any]) -> Topology:
+    """The terms for whose rows of atoms `wanted` holds."""
+    rows = {name: wanted(getattr(topology, name)) for name in _VALUES_OF}
+    return tables(**{each: getattr(topology, each)[rows[name]] for name in rows for each in (name, *_VALUES_OF[name])})
 
 
 def bonded_to(topology: Topology, pairs: list[tuple[int, int]]) -> dict[int, dict[int, float]]:

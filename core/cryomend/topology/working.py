@@ -17,10 +17,9 @@ from cryomend.model.model import ATOM_FIELDS, Link, Model
 from cryomend.model.names import HYDROGENS, NUCLEOTIDES, is_water
 from cryomend.symmetry.assembly import coinciding_copies
 from cryomend.topology.followers import Drifters, Riders, followers_of
-from cryomend.topology.links import ALTERED, as_links, declared_bonds, undeclared_bonds
+from cryomend.topology.links import ALTERED, CARBONYLS, as_links, declared_bonds, undeclared_bonds
 from cryomend.topology.missing_atoms import completed
 
-_CARBONYLS = {"CG": ("ASN", "ASP"), "CD": ("GLN", "GLU")}
 _LAST, _STRAY = MAX_ATOMS, -1
 
 
@@ -38,7 +37,6 @@ class WorkingModel:
     source_atom: np.ndarray
     """For each atom, its index in `whole`."""
     followers: tuple[Riders, Drifters]
-    notes: tuple[str, ...]
 
     @staticmethod
     def of(model: Model) -> WorkingModel:
@@ -57,11 +55,9 @@ class WorkingModel:
             header=replace(model.header, links=links),
             **fields,
         )
-        notes: tuple[str, ...] = ()
         if whole.atom_count > model.atom_count:
             working = with_joins(working, joined_to_next(model.keep_atoms(kept)))  # new atoms make no new bonds
-            notes = (f"Built {whole.atom_count - model.atom_count:,} atoms that amino acids lacked.",)
-        return WorkingModel(working, residues, whole, atoms, followers_of(whole, atoms, _on_axes(whole)), notes)
+        return WorkingModel(working, residues, whole, atoms, followers_of(whole, atoms, _on_axes(whole)))
 
     def restore(self, xyz: np.ndarray) -> Model:
         """The user's model, with the working model's atoms at `xyz` and the rest following them."""
@@ -97,7 +93,7 @@ def _refined_atoms(model: Model) -> tuple[np.ndarray, tuple[Link, ...], tuple[Li
     declared = declared_bonds(heavy)
     found = undeclared_bonds(heavy, declared)
     water[np.flatnonzero(kept)[[atom for bond in declared + found for atom in bond[:2]]]] = False
-    joins = tuple(link for link in model.header.links if link.kind in (JOINED, BROKEN))
+    joins = tuple(link for link in model.header.links if link.kind in (JOINED, BROKEN) or link.across)
     return kept & ~water, as_links(heavy, declared + found) + joins, as_links(heavy, found)
 
 
@@ -105,9 +101,9 @@ def _with_isopeptides_marked(model: Model, links: tuple[Link, ...]) -> Model:
     """A side chain's carbonyl gives up an atom to such a link. Its residue is renamed, so that none is built there."""
     marked = np.zeros(model.residue_count, bool)
     for end in (end for link in links if link.kind == "covalent" for end in (link.first, link.second)):
-        if end.atom_name in _CARBONYLS:
+        if end.atom_name in CARBONYLS:
             here = (model.number == end.number) & (model.chain == end.chain) & (model.insertion == end.insertion)
-            marked |= here & np.isin(model.residue_name, _CARBONYLS[end.atom_name])
+            marked |= here & np.isin(model.residue_name, CARBONYLS[end.atom_name])
     return replace(model, residue_name=np.char.add(model.residue_name, np.where(marked, ALTERED, "")))
 
 

@@ -11,6 +11,7 @@ from cryomend.executor import Executor
 from cryomend.maps.surroundings import with_neighbouring_copies
 from cryomend.maps.target import Target
 from cryomend.model.chains import is_amino_acid
+from cryomend.model.conformers import main_conformer
 from cryomend.model.model import Model
 from cryomend.model.names import HYDROGENS
 from cryomend.progress import Progress
@@ -121,14 +122,9 @@ def _widest_curves(fit: Findings, target: Target) -> Curves:
 
 
 def heavy_atoms(model: Model) -> Model:
-    """Every residue's first conformer, without hydrogens unless it has nothing else."""
-    residue, first = model.residue_of_atom, model.residue_start[:-1]
-    keep = ~np.isin(model.element, HYDROGENS)
-    alternatives = np.flatnonzero(model.altloc != "")[::-1]
-    conformer = np.full(model.residue_count, "", model.altloc.dtype)
-    conformer[residue[alternatives]] = model.altloc[alternatives]
-    keep &= (model.altloc == "") | (model.altloc == conformer[residue])
-    keep[first] |= ~np.logical_or.reduceat(keep, first)
+    """The conformer that refinement works on, without hydrogens. A residue that has nothing of it stays whole."""
+    keep = main_conformer(model) & ~np.isin(model.element, HYDROGENS)
+    keep |= ~np.logical_or.reduceat(keep, model.residue_start[:-1])[model.residue_of_atom]
     return model if keep.all() else model.keep_atoms(keep)
 
 

@@ -1,5 +1,4 @@
 import gzip
-import re
 from dataclasses import replace
 from pathlib import Path
 
@@ -217,4 +216,44 @@ def test_public_models_agree_with_gemmi_and_survive_both_formats(public_files, t
             again = read_model(tmp_path / name)
             assert_same(again, model, but=["xyz", "b", "occupancy"])
             np.testing.assert_allclose(again.xyz, model.xyz, atol=1e-3)
-            assert len(again.header.links) == len(model.header.links) - bool(re.match("2n0n", path.name)), path.name
+            assert len(again.header.links) == len(model.header.links), path.name
+
+
+@pytest.mark.parametrize("spelling", [{"A": "ADE", "C": "CYT", "G": "GUA", "U": "URA"}, "{}5", "R{}3", "R{}"])
+def test_nucleotides_as_simulation_packages_name_them(tmp_path, hairpin, spelling):
+    names = [spelling[name] if isinstance(spelling, dict) else spelling.format(name) for name in hairpin.residue_name]
+    write_model(replace(hairpin, residue_name=np.array(names)), tmp_path / "rna.pdb")
+    assert read_model(tmp_path / "rna.pdb").residue_name.tolist() == hairpin.residue_name.tolist()
+    write_model(
+        replace(hairpin, residue_name=np.array(names)).keep_atoms(hairpin.atom_name != "O2'"), tmp_path / "dna.pdb"
+    )
+    assert read_model(tmp_path / "dna.pdb").residue_name.tolist() == ["D" + name for name in hairpin.residue_name]
+
+
+@pytest.mark.parametrize("names", [("C1", "CL1", "BR1"), ("C", "CL", "BR")])
+def test_a_ligand_named_unk_keeps_its_elements(tmp_path, names):
+    ligand = [
+        f"HETATM    1 {name:4} UNK L 200    {x:8.3f}   2.000   3.000  1.00  0.00          {name.strip('1'):>2}"
+        for x, name in zip((0, 1.8, -1.9), names, strict=True)
+    ]
+    model = read(tmp_path, [*(line.replace("GLY", "UNK") for line in ATOMS), *ligand])
+    assert model.element[-3:].tolist() == ["C", "CL", "BR"] and model.residue_name[[0, -1]].tolist() == ["UNK", "UNL"]
+
+
+def test_conect_gives_links_but_not_a_chain_s_own_bonds_nor_stale_ones(tmp_path, protein):
+    x, y, z = protein.xyz[atom := protein.atoms_named("NZ").max()] + (1.4, 0, 0)
+    ligand = f"HETATM  900  C1  LIG L 200    {x:8.3f}{y:8.3f}{z:8.3f}  1.00  0.00           C"
+    serial = [int(line[6:11]) for line in ATOMS]
+    pairs = [(900, serial[atom]), (900, serial[0]), (serial[2], serial[4]), (900, 12345)]
+    [link] = read(tmp_path, [*ATOMS, ligand, *(f"CONECT{a:5}{b:5}" for a, b in pairs), "CONECT*****"]).header.links
+    assert {link.first.atom_name, link.second.atom_name} == {"NZ", "C1"} and link.kind == "covalent"
+
+
+def test_a_link_given_by_its_labels_alone_is_read(tmp_path, protein):
+    columns = [
+        f"_struct_conn.ptnr{side}_label_{what}_id" for side in (1, 2) for what in ("asym", "comp", "seq", "atom")
+    ]
+    ends = f"A GLY 2 N A {protein.residue_name[-1]} {protein.number[-1]} C"
+    table = ["loop_", "_struct_conn.id", "_struct_conn.conn_type_id", *columns, f"one covale {ends}"]
+    [link] = read(tmp_path, [*atom_site(protein, "label"), *table], "a.cif").header.links
+    assert (link.first.number, link.second.number) == (2, protein.number[-1])

@@ -41,11 +41,13 @@ def _header(stored: dict) -> Header:
     return Header(
         name=str(stored["name"]),
         links=tuple(
-            Link(AtomAddress(**link["first"]), AtomAddress(**link["second"]), link["kind"]) for link in stored["links"]
+            Link(AtomAddress(**link["first"]), AtomAddress(**link["second"]), link["kind"], bool(link.get("across")))
+            for link in stored["links"]
         ),
         sequences={chain: tuple(names) for chain, names in stored["sequences"].items()},
         notes=tuple(stored["notes"]),
         operators=None if stored["operators"] is None else np.array(stored["operators"], float).reshape(-1, 4, 4),
         metadata=str(stored["metadata"]),
         maps_seen=tuple(SeenMap(*map(str, seen)) for seen in stored.get("maps_seen", ())),
+        b_column=stored.get("b_column", ""),
     )

@@ -101,7 +101,7 @@ def _add_links(structure: gemmi.Structure, links: tuple[Link, ...]) -> None:
                 return gemmi.AtomAddress(end.chain, residue.seqid, residue.name, end.atom_name, end.altloc or "\0")
         return None
 
-    for link in (link for link in links if link.kind in _LINK_TYPES):
+    for link in (link for link in links if link.kind in _LINK_TYPES and not link.across):
         if (first := partner(link.first)) and (second := partner(link.second)):
             connection = gemmi.Connection()
             connection.name = f"{link.kind}{len(structure.connections) + 1}"

@@ -1,13 +1,14 @@
 """Names and elements as other programs write them, brought to the PDB's conventions."""
 
 import itertools
+import re
 from dataclasses import replace
 
 import gemmi
 import numpy as np
 
 from cryomend.errors import InputError
-from cryomend.model.model import Model, rename_chains, unused_chain_names
+from cryomend.model.model import Model
 from cryomend.model.names import AMINO_ACIDS, HYDROGENS, NUCLEOTIDES, SIMULATED_WATERS, STANDARD_RESIDUES
 
 # Amber's, CHARMM's and GROMACS's names for protonation states. Most are also codes of real compounds, so a residue
@@ -19,10 +20,20 @@ _PARENTS = {
     "GLH": ("GLU", "OE2", 9),
     "LYN": ("LYS", "NZ", 9),
 }
+# CHARMM's names for bases, and Amber's for the ends of chains. Only a residue with a sugar is renamed: ADE is adenine.
+_BASES = {"ADE": "A", "CYT": "C", "GUA": "G", "URA": "U", "THY": "T"} | {
+    sugar + base + end: base
+    for sugar in ("", "R", "D")
+    for base in "ACGUT"
+    for end in ("", "5", "3", "N")
+    if end or sugar == "R"
+}
 _IONS = {"SOD": "NA", "POT": "K", "CLA": "CL", "CAL": "CA", "ZN2": "ZN"}
 # Atom names from CHARMM and GROMACS, and from before the PDB's remediation.
 _OLD_AMINO_NAMES = {"OT1": "O", "OC1": "O", "O1": "O", "OT2": "OXT", "OC2": "OXT", "O2": "OXT", "HN": "H"}
 OLD_NUCLEIC_NAMES = {"O1P": "OP1", "O2P": "OP2", "O3P": "OP3", "C5M": "C7"}
+_NUCLEOTIDE_ATOM = re.compile(r"P|OP[1-3]|O[1-3]P|O[35]T|[CO][1-5]['*]|[CNO][1-9]|C5M")
+_BACKBONE_ATOM = re.compile("N|CA|C|O|CB")
 _TWO_LETTER_ELEMENTS = ("BR", "CL", "CU", "FE", "MG", "MN", "SE", "ZN")
 
 
@@ -35,16 +46,31 @@ def standard_names(model: Model) -> Model:
     for alias in _PARENTS.keys() & set(residue_name.tolist()):
         parent, last_atom, size = _PARENTS[alias]
         residue_name[(residue_name == alias) & (model.atoms_named(last_atom) >= 0) & (heavy <= size)] = parent
+    sugar, ribose = (np.bincount(owner, np.isin(atom_name, [f"{atom}'", f"{atom}*"])) > 0 for atom in ("C1", "O2"))
+    for alias in _BASES.keys() & set(residue_name.tolist()):
+        chosen = (residue_name == alias) & sugar & _only_atoms(model, initial, _NUCLEOTIDE_ATOM)
+        residue_name[chosen] = np.where(ribose[chosen], _BASES[alias], "D" + _BASES[alias])
+    if (unknown := residue_name == "UNK").any():  # chemistry programs call any ligand so
+        n, alpha, c = (model.atoms_named(name) >= 0 for name in ("N", "CA", "C"))
+        residue_name[unknown & ~(alpha & ((n & c) | _only_atoms(model, initial, _BACKBONE_ATOM)))] = "UNL"
     residue_name[np.isin(residue_name, SIMULATED_WATERS) & (heavy == 1)] = "HOH"
     for alias, ion in _IONS.items():
         chosen = (residue_name == alias) & (sizes == 1)
         residue_name[chosen] = atom_name[chosen[owner]] = ion
 
     atom_name[(residue_name == "HOH")[owner] & (initial == "O")] = "O"
-    hetero = (model.hetero & (residue_name == model.residue_name)) | (residue_name == "HOH") | (sizes == 1)
+    hetero = (
+        (model.hetero & (residue_name == model.residue_name)) | np.isin(residue_name, ["HOH", "UNL"]) | (sizes == 1)
+    )
     hetero &= model.hetero | ~np.isin(residue_name, STANDARD_RESIDUES)
     model = current_atom_names(replace(model, residue_name=residue_name, atom_name=atom_name, hetero=hetero))
     return replace(model, element=_elements(model, initial))
+
+
+def _only_atoms(model: Model, initial: np.ndarray, pattern: re.Pattern) -> np.ndarray:
+    """For each residue, whether all its heavy atoms have such names."""
+    known = [name for name in np.unique(model.atom_name).tolist() if pattern.fullmatch(name)]
+    return np.bincount(model.residue_of_atom, ~np.isin(model.atom_name, known) & ~np.isin(initial, HYDROGENS)) == 0
 
 
 def current_atom_names(model: Model) -> Model:
@@ -105,42 +131,6 @@ def distinct_atoms(model: Model, source: str) -> Model:
         candidates = (f"{model.element[atom]}{serial}" for serial in itertools.count(1))
         atom_name[atom] = next(name for name in candidates if name not in used)
     return replace(model, atom_name=atom_name)
-
-
-def distinct_chains(model: Model, part: np.ndarray, segment: list[str]) -> tuple[Model, list[str]]:
-    """`model` with a name for every chain and no residue number twice in one, and notes on what was renamed.
-
-    `part` numbers each residue's run of records in the file, and `segment` is its segment id.
-    """
-    fresh = unused_chain_names(set(model.chain.tolist()) | set(segment))
-    keys = list(zip(model.number.tolist(), model.insertion.tolist(), strict=True))
-    alternative = np.add.reduceat(model.altloc != "", model.residue_start[:-1]) > 0
-    runs: list[tuple[int, set[tuple[int, str]]]] = []
-    for residue, key in enumerate(keys):
-        continues = residue > 0 and part[residue] == part[residue - 1]
-        continues = continues and (model.chain[residue] != "" or segment[residue] == segment[residue - 1])
-        if not continues or (key in runs[-1][1] and not (alternative[residue] and key == keys[residue - 1])):
-            runs.append((residue, set()))
-        runs[-1][1].add(key)
-
-    chain = model.chain.tolist()
-    taken: dict[str, set[tuple[int, str]]] = {}
-    latest: dict[str, str] = {}
-    notes, unnamed = [], ""
-    for (first, numbers), (end, _) in itertools.pairwise([*runs, (len(keys), set())]):
-        given = chain[first] or (segment[first] if segment[first].isalnum() else "")
-        if not given:
-            given = unnamed = unnamed or next(fresh)
-        free = (name for name in (given, latest.get(given)) if name and numbers.isdisjoint(taken.get(name, ())))
-        if (name := next(free, None)) is None:
-            name = latest[given] = next(fresh)
-            notes.append(f"Chain {given} uses residue numbers twice, so its later part is now chain {name}.")
-        taken.setdefault(name, set()).update(numbers)
-        chain[first:end] = [name] * (end - first)
-    if unnamed:
-        notes.insert(0, f"The chain with no name is now chain {unnamed}.")
-        model = rename_chains(model, {"": unnamed})
-    return replace(model, chain=np.array(chain)), notes
 
 
 def _is_element(symbol: str) -> bool:

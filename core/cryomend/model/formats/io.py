@@ -4,23 +4,28 @@ from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
+import gemmi
 import numpy as np
 
 from cryomend.errors import InputError
 from cryomend.files import PathLike, check_output, plain_suffix, read_text, write_text
+from cryomend.model.formats.chain_order import chain_order, distinct_chains
 from cryomend.model.formats.convert import from_gemmi
-from cryomend.model.formats.dialects import distinct_atoms, distinct_chains, standard_names
+from cryomend.model.formats.declared_links import conect_pairs, linked_atoms, links_of
+from cryomend.model.formats.dialects import distinct_atoms, standard_names
 from cryomend.model.formats.export import beyond_pdb_format, mmcif_text, pdb_text
 from cryomend.model.formats.maps_seen import read_record
 from cryomend.model.formats.metadata import lasting_records, symmetry_operators
 from cryomend.model.formats.parsing import parse
 from cryomend.model.model import Model
+from cryomend.model.plddt import declared_b_column
 
 # Limits set by judgement, so that a wrong file is refused before it fills the memory.
 MAX_ATOM_COUNT = 3_000_000
 _LARGEST_FILE = 1 << 29
 _PDB_SUFFIXES = (".pdb", ".ent")
 MODEL_SUFFIXES = (".cif", ".mmcif", ".pdbx", *_PDB_SUFFIXES)
+_NO_PAIRS = np.zeros((0, 2), int)
 _MAX_COORDINATE = 1e5  # Å: far beyond any map
 
 
@@ -49,6 +54,8 @@ def read_model(path: PathLike) -> Model:
 
     residues = [(part, residue) for part, chain in enumerate(structure[0]) for residue in chain if len(residue)]
     parts, segments = np.array([part for part, _ in residues]), [residue.segment for _, residue in residues]
+    declared = list(linked_atoms(model))
+    conect = conect_pairs(text, np.asarray(gemmi.FlatStructure(structure).serials)) if "CONECT" in text else _NO_PAIRS
     model, renamings = distinct_chains(distinct_atoms(standard_names(model), str(path)), parts, segments)
     occupancy = np.nan_to_num(model.occupancy, nan=1.0).clip(0, 1)
     if not occupancy.any():
@@ -59,13 +66,14 @@ def read_model(path: PathLike) -> Model:
         name=Path(path).name,
         notes=(*notes, *renamings),
         operators=operators,
+        links=links_of(model, declared, conect),
+        b_column=declared_b_column(text),
         metadata=metadata,
         maps_seen=read_record(text, model, "ELECTRON MICROSCOPY" in metadata.upper()),
     )
     model = replace(model, b=np.nan_to_num(model.b, posinf=0, neginf=0), occupancy=occupancy, header=header)
     model = replace(model, residue_id=None)  # type: ignore[arg-type]
-    _, first, chain = np.unique(model.chain, return_index=True, return_inverse=True)
-    return model.take_residues(np.argsort(first[chain], kind="stable"))
+    return model.take_residues(chain_order(model))
 
 
 def check_model_output(path: PathLike, model: Model | None = None, inputs: Iterable[PathLike] = ()) -> None:

@@ -4,6 +4,7 @@ import re
 
 import numpy as np
 
+from cryomend.model import plddt
 from cryomend.model.model import Model, SeenMap
 
 UNKNOWN_MAP = SeenMap("0" * 16, "a map that is not on record")
@@ -19,6 +20,7 @@ _LONGEST_NAME = 28
 def record_lines(model: Model) -> list[str]:
     seen = model.header.maps_seen
     lines = [_LINE.format(key, re.sub(r"[^\w.+ -]", "_", name, flags=re.ASCII)[-_LONGEST_NAME:]) for key, name in seen]
+    lines += [plddt.RECORD.format(model.header.b_column)] if model.header.b_column else []
     return [*lines, _SUM_LINE.format(_coordinate_sum(model))] if seen else []
 
 

@@ -107,6 +107,7 @@ def _coordinate_block(text: str, name: str) -> gemmi.cif.Block:
     for block in document:
         if coordinates := block.find_values("_atom_site.Cartn_x"):
             _complete_columns(block, len(coordinates))
+            _complete_links(block)
             return block
     raise InputError(f"{name} holds no atoms (no _atom_site table). Give a coordinate file, not restraints or data.")
 
@@ -122,6 +123,24 @@ def _complete_columns(block: gemmi.cif.Block, count: int) -> None:
         table.setdefault(column, table.get(substitute) or [substitute if len(substitute) == 1 else "."] * count)
     table["auth_seq_id"] = _residue_numbers(table)
     block.set_mmcif_category("_atom_site.", table, raw=True)
+
+
+def _complete_links(block: gemmi.cif.Block) -> None:
+    """gemmi reads a link by its author's names, which predictors leave out."""
+    links = block.get_mmcif_category("_struct_conn.", raw=True)
+    if not links or all(f"ptnr{side}_auth_{what}_id" in links for side in "12" for what in ("asym", "seq")):
+        return
+    atoms = block.get_mmcif_category("_atom_site.", raw=True)
+    columns = [f"label_{what}_id" for what in ("asym", "comp", "seq")]
+    authors = zip(atoms.get("auth_asym_id", atoms["label_asym_id"]), atoms["auth_seq_id"], strict=True)
+    known = dict(zip(zip(*(atoms[column] for column in columns), strict=True), authors, strict=True))
+    unknown = ["."] * len(next(iter(links.values())))
+    for side in ("ptnr1_", "ptnr2_"):
+        labels = zip(*(links.get(side + column, unknown) for column in columns), strict=True)
+        found = [known.get((chain, name, number.replace("?", ".")), ("?", "0")) for chain, name, number in labels]
+        links.setdefault(side + "auth_asym_id", [chain for chain, _ in found])
+        links.setdefault(side + "auth_seq_id", [number for _, number in found])
+    block.set_mmcif_category("_struct_conn.", links, raw=True)
 
 
 def _residue_numbers(table: dict[str, list[str]]) -> list[str]:
