@@ -120,6 +120,54 @@ def test_a_skewed_cell_is_placed_correctly(tmp_path):
     np.testing.assert_allclose(peak(read_map(path)), basis @ centre, atol=0.01)
 
 
+def with_rotation(path, text):
+    with mrcfile.open(path, "r+") as file:
+        file.add_label(f"Chimera rotation: {text}")
+    return path
+
+
+@pytest.mark.parametrize("offset", [{"start": (10, -20, 5)}, {"origin": np.multiply((10, -20, 5), VOXEL)}])
+def test_a_map_that_chimerax_turned_is_turned_about_its_first_voxel(tmp_path, offset):
+    centre = np.multiply((14.2, 13.5, 12.7), VOXEL)
+    values = np.exp(-((np.moveaxis(np.indices((30, 28, 26)), 0, -1) * VOXEL - centre) ** 2).sum(-1) / 8)
+    path = with_rotation(save_map(tmp_path / "a.mrc", values, VOXEL, **offset), "0.57735 0.57735 0.57735 120.0")
+    # That turn takes x to y, y to z and z to x.
+    np.testing.assert_allclose(peak(read_map(path)), np.multiply((10, -20, 5), VOXEL) + np.roll(centre, 1), atol=0.01)
+
+
+def test_a_turn_of_nothing_changes_nothing(tmp_path):
+    path = with_rotation(save_map(tmp_path / "a.mrc", VALUES, VOXEL), "0 0 1 0")
+    np.testing.assert_array_equal(read_map(path).values, VALUES)
+
+
+@pytest.mark.parametrize("text", ["0 0 1", "0 0 0 30", "0 0 1 nan", "a b c d"])
+def test_a_damaged_rotation_is_refused(tmp_path, text):
+    with pytest.raises(InputError, match="a.mrc.*rotation"):
+        read_map(with_rotation(save_map(tmp_path / "a.mrc", VALUES, VOXEL), text))
+
+
+@pytest.mark.parametrize("origin", [(0, 0, 0), (4, 5, 6)])
+@pytest.mark.parametrize("unset", [1735289202, -(2**31), 10 * max(VALUES.shape) + 1])
+def test_start_indices_that_were_never_set_are_ignored(tmp_path, unset, origin):
+    density = read_map(save_map(tmp_path / "a.mrc", VALUES, VOXEL, start=(unset, 2, 3), origin=origin))
+    assert (tuple(density.origin), density.other_origin) == (origin, None)
+
+
+def test_a_small_box_far_from_zero_keeps_its_place(tmp_path):
+    density = read_map(save_map(tmp_path / "a.mrc", VALUES, VOXEL, start=(10 * max(VALUES.shape), 0, 0)))
+    assert density.origin[0] == pytest.approx(10 * max(VALUES.shape) * VOXEL[0])
+    write_map(replace(density, origin=3 * density.origin), tmp_path / "b.mrc")
+    np.testing.assert_allclose(read_map(tmp_path / "b.mrc").origin, 3 * density.origin, atol=1e-3)
+
+
+@pytest.mark.parametrize("compress", [bytes, gzip.compress, bz2.compress])
+@pytest.mark.parametrize("declared", [80, 100_000])
+def test_an_extension_that_is_declared_but_absent_is_passed_over(tmp_path, compress, declared):
+    path = save_map(tmp_path / "a.mrc", VALUES, VOXEL, nsymbt=declared)
+    path.write_bytes(compress(path.read_bytes()))
+    np.testing.assert_array_equal(read_map(path).values, VALUES)
+
+
 def test_a_cell_of_zero_asks_for_the_voxel_size(tmp_path):
     path = save_map(tmp_path / "a.mrc", VALUES, 0.0, start=(1, 2, 3))
     with pytest.raises(UnknownVoxelSize, match="--voxel-size"):

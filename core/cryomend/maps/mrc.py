@@ -25,6 +25,8 @@ MAPPED_FROM_VOXELS = 320**3
 _MAX_RESAMPLED_VOXELS = 512**3
 _TYPE_OF_MODE = {0: "i1", 1: "i2", 2: "f4", 6: "u2", 12: "f2"}
 _IMOD_STAMP, _IMOD_STAMP_OFFSET = 1146047817, 152  # "IMOD". The lowest bit of the next word marks signed bytes
+_ROTATION_LABEL = b"Chimera rotation: "
+_FURTHEST_START = 10  # in boxes: beyond it ChimeraX takes NSTART as never set
 
 
 class UnknownVoxelSize(InputError):
@@ -53,26 +55,30 @@ def read_map(path: PathLike, voxel_size: float | None = None) -> DensityMap:
             raise InputError(f"{path} is empty: every voxel is {values.flat[0]:g}. Give the reconstruction itself.")
 
     basis = _basis(header, voxel, path)
-    start = basis @ np.array([header["nxstart"], header["nystart"], header["nzstart"]])[axes]
+    start = basis @ _start_indices(header)[axes]
     disputed = start.any() and origin.any() and np.abs(start - origin).max() > 0.01
     origin = origin if origin.any() else start
-    corner = np.zeros(3)
+    basis, corner = _rotation(header, path) @ basis, np.zeros(3)  # ChimeraX turns a map about its first voxel
     if not np.array_equal(basis, np.diag(voxel)):
         values, corner = _resample(values, basis, voxel, path)
     return DensityMap(values, voxel, origin + corner, Path(path).name, start + corner if disputed else None)
 
 
 def write_map(density: DensityMap, path: PathLike) -> None:
-    """Write float32 MRC2014. The offset goes in NSTART, which every program reads, unless it is off the grid."""
+    """Write float32 MRC2014. The offset goes in NSTART, which every program reads, unless it is off the grid.
+
+    One so large that it would pass for unset goes in ORIGIN too.
+    """
     start = np.rint(density.origin / density.voxel)
     on_grid = np.abs(start * density.voxel - density.origin).max() < 1e-3
+    near = np.abs(start).max() <= _FURTHEST_START * max(density.values.shape)
     compression = {".gz": "gzip", ".bz2": "bzip2"}.get(Path(path).suffix.lower())
     with atomic_path(path) as temporary, mrcfile.new(temporary, compression=compression) as file:
         file.set_data(np.ascontiguousarray(density.values.T, np.float32))
         file.voxel_size = tuple(density.voxel)
         if on_grid:
             file.nstart = tuple(start.astype(int))
-        else:
+        if not (on_grid and near):
             file.header.origin = tuple(density.origin)
 
 
@@ -108,15 +114,43 @@ def _read_values(stream: IO[bytes], header: Any, path: PathLike) -> np.ndarray:
 
     offset, length = HEADER_DTYPE.itemsize + int(header["nsymbt"]), math.prod(shape) * dtype.itemsize
     truncated = InputError(f"{path} is truncated: it is too short for its {size} voxels. Copy or download it again.")
+    # Some old EMDB maps declare an extension that they lack, which shows in a file that fits the voxels exactly.
     if isinstance(stream, io.BufferedReader):
-        if Path(path).stat().st_size < offset + length:
+        if (file_size := Path(path).stat().st_size) == HEADER_DTYPE.itemsize + length:
+            offset = HEADER_DTYPE.itemsize
+        if file_size < offset + length:
             raise truncated
         return np.asarray(np.memmap(path, dtype, "r", offset, shape))
     stream.seek(offset)
-    if len(data := read_up_to(stream, length)) < length:
+    data = read_up_to(stream, length)
+    if len(data) < length and stream.tell() == HEADER_DTYPE.itemsize + length:
+        stream.seek(HEADER_DTYPE.itemsize)
+        data = read_up_to(stream, length)
+    if len(data) < length:
         raise truncated
     stream.read(1)  # the checksum is verified at the end
     return np.frombuffer(data, dtype).reshape(shape)
+
+
+def _start_indices(header: Any) -> np.ndarray:
+    start = np.array([header["nxstart"], header["nystart"], header["nzstart"]], np.int64)
+    box = max(int(header[size]) for size in ("nx", "ny", "nz", "mx", "my", "mz"))
+    return start if np.abs(start).max() <= _FURTHEST_START * box else np.zeros(3)
+
+
+def _rotation(header: Any, path: PathLike) -> np.ndarray:
+    """The turn that ChimeraX records in a label, as an axis and an angle in degrees."""
+    labels = [label for label in header["label"].tolist() if label.startswith(_ROTATION_LABEL)]
+    if not labels:
+        return np.eye(3)
+    try:
+        x, y, z, angle = map(float, labels[-1].split(b"\0")[0].split()[2:])
+        turn = np.array([x, y, z]) * (angle and angle / math.hypot(x, y, z))
+        return scipy.spatial.transform.Rotation.from_rotvec(np.asarray_chkfinite(turn), degrees=True).as_matrix()
+    except (ValueError, ZeroDivisionError):
+        raise InputError(
+            f"{path} has a damaged header: its rotation is not an axis and an angle. Save it again."
+        ) from None
 
 
 def _voxel_and_origin(header: Any, voxel_size: float | None, path: PathLike) -> tuple[np.ndarray, np.ndarray]:
@@ -151,11 +185,13 @@ def _basis(header: Any, voxel: np.ndarray, path: PathLike) -> np.ndarray:
 def _resample(
     values: np.ndarray, basis: np.ndarray, voxel: np.ndarray, path: PathLike
 ) -> tuple[np.ndarray, np.ndarray]:
-    """A skewed grid's values on a rectangular one, and that grid's corner relative to the first voxel."""
+    """A skewed or turned grid's values on one along x, y and z, and that grid's corner relative to the first voxel."""
     corners = np.array(list(itertools.product(*((0, size - 1) for size in values.shape)))) @ basis.T
     first, last = np.floor(corners.min(0) / voxel + 1e-6), np.ceil(corners.max(0) / voxel - 1e-6)
     if (last - first + 1).prod() > _MAX_RESAMPLED_VOXELS:
-        raise InputError(f"{path} has a skewed cell and is over the limit of 512³ voxels for such maps. Crop it.")
+        raise InputError(
+            f"{path} has a skewed or turned grid and is over the limit of 512³ voxels for such maps. Crop it."
+        )
     matrix = np.linalg.solve(basis, np.diag(voxel))
     shape = tuple((last - first + 1).astype(int))
     resampled = scipy.ndimage.affine_transform(
