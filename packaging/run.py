@@ -22,6 +22,7 @@ ROOT = Path(__file__).resolve().parents[1]
 ENVIRONMENT = ROOT / ".venv"
 WINDOW_PACKAGES = (ROOT / "packaging" / "debian-packages.txt").read_text(encoding="utf-8").split()
 VIRTUAL_DISPLAY_PACKAGES = ["xvfb", "xauth"]
+PDBX_DICTIONARY_PACKAGES = ["libcifpp-data"]
 
 
 def main(arguments: list[str]) -> None:
@@ -31,7 +32,7 @@ def main(arguments: list[str]) -> None:
         sys.exit("cryomend needs Python 3.11 or later. Install it from python.org, and run this command with it.")
     task, *rest = arguments
     if task == "test":
-        install_system_packages(WINDOW_PACKAGES + VIRTUAL_DISPLAY_PACKAGES)
+        install_system_packages(WINDOW_PACKAGES + VIRTUAL_DISPLAY_PACKAGES + PDBX_DICTIONARY_PACKAGES)
         install("dev")
         run(*virtual_display(), program("python"), "-m", "pytest", *rest, folder=ROOT)
     elif task == "lint":
@@ -93,7 +94,7 @@ def install_system_packages(packages: list[str]) -> None:
         run("apt-get", "update", "-qq")
         run("apt-get", "install", "-qq", "--no-install-recommends", *missing)
     elif missing:
-        print("The window may need these system libraries: sudo apt install", *missing, file=sys.stderr, flush=True)
+        print("These system packages may be needed: sudo apt install", *missing, file=sys.stderr, flush=True)
 
 
 def virtual_display() -> list[str]:

@@ -103,8 +103,8 @@ def test_metadata_is_kept_and_stale_statistics_go(tmp_path, protein):
     assert column(block, "_citation.title") == ["Our paper"]
     assert column(block, "_entity_src_gen.gene_src_common_name") == ["amoeba"]
     assert column(block, "_exptl.method") == ["ELECTRON MICROSCOPY"]
-    assert column(block, "_software.name") == ["older", "cryomend"]
-    assert column(block, "_software.version")[1] == __version__
+    assert column(block, "_software.name") == ["cryomend"]
+    assert column(block, "_software.version") == [__version__]
     assert column(block, "_em_3d_reconstruction.resolution") == ["3.5"]
     assert column(block, "_em_3d_reconstruction.num_particles") == ["12345"]
     assert not column(block, "_refine.ls_R_factor_R_free") + column(block, "_pdbx_validate_torsion.id")
