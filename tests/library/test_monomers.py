@@ -97,6 +97,24 @@ def test_a_bad_file_is_named_with_the_cause(tmp_path, text, cause):
     assert "bad.cif" in str(error.value)
 
 
+LISTED = "data_comp_list\nloop_ _chem_comp.id _chem_comp.name _chem_comp.group\nLIG 'a diol   ' {group}\n"
+LIGAND = ETHANEDIOL.format(name="LIG", length=1.555)
+LAYOUTS = {
+    "acedrg": LISTED + LIGAND.replace("LIG\n", "LIG\n_chem_comp.pdbx_type HETAIN\n", 1),
+    "twice": LISTED + LIGAND.replace("LIG\n", "LIG\n_chem_comp.id LIG _chem_comp.type other\n", 1),
+    "elbow": "# eLBOW\n" + LISTED + LIGAND + "loop_ _chem_comp_tor.comp_id _chem_comp_tor.id\n",
+    "grade": LISTED + LIGAND.replace("_esd", "_esd _chem_comp_bond.source_value_dist").replace("0.02", "0.02 Mogul"),
+    "libcheck": "global_\n_lib_name ?\n_lib_version ?\n" + LISTED + LIGAND,
+}
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_each_program_s_layout_gives_the_same_monomer(tmp_path, layout):
+    (tmp_path / "LIG.cif").write_text(LAYOUTS[layout].format(group="L-peptide"))
+    found = monomer_library((str(tmp_path / "LIG.cif"),)).monomer("LIG")
+    assert found == ("peptide", parse_dictionary(LIGAND).monomers["LIG"].terms)
+
+
 def test_a_modification_deletes_whichever_way_round_it_names_the_atoms():
     terms = parse_dictionary(ETHANEDIOL.format(name="EDO", length=1.5)).monomers["EDO"].terms
     kept = modified(terms, (Term("bond", ("O1", "C1"), action="delete"),))

@@ -62,7 +62,8 @@ Row = dict[str, Any]
 def parse_dictionary(text: str) -> Dictionary:
     """Raises ValueError where `text` is not CIF or a value is not a number, and KeyError for a missing column."""
     blocks = list(gemmi.cif.read_string(text, check_level=0))
-    groups = {row["id"]: _group(row.get("group")) for row in _rows(blocks, "_chem_comp.")}
+    # A monomer's own block may add a `_chem_comp` row with no id or no group, as AceDRG's and Grade's do.
+    groups = {row.get("id"): _group(row["group"]) for row in _rows(blocks, "_chem_comp.") if "group" in row}
     found = Dictionary()
     for name, terms in _terms(blocks, "comp").items():
         found.monomers[name] = Monomer(groups.get(name, ""), tuple(terms))
