@@ -18,7 +18,7 @@ from cryomend_app.document.first_level import first_level
 from cryomend_app.document.open_map import Contents, OpenMap, Role
 
 SEQUENCE_SUFFIXES = (".fasta", ".fa", ".faa", ".fas", ".seq")
-PAE_SUFFIXES = (".json", ".npz")
+PAE_SUFFIXES = (".json", ".npz", ".npy")
 # RELION's run_half1_class001_unfil, cryoSPARC's volume_map_half_A, EMDB's emd_3488_half_map_1.
 _HALF = re.compile(r"half[_ .-]?(?:map)?[_ .-]?([12ab])(?![a-z0-9])", re.IGNORECASE)
 _OTHER_HALF = dict(zip("12abAB", "21baBA", strict=True))

@@ -2,16 +2,19 @@
 
 import json
 import math
-from typing import Any, NamedTuple
+import zipfile
+from typing import IO, Any, NamedTuple
 
 import numpy as np
 
 from cryomend.errors import InputError
-from cryomend.files import PathLike, read_text
+from cryomend.files import PathLike, read_text, read_up_to, reading
 from cryomend.model.chains import is_polymer
 from cryomend.model.model import Model
+from cryomend.placement.tokens import token_rows
 
 _LARGEST_PAE_FILE = 1 << 29  # AlphaFold 3's limit of 5,120 tokens makes about 300 MB
+_MATRIX_KEYS = ("pae", "predicted_aligned_error")
 UNRELATED = 32.0
 """The aligned error, in Å, of residues that a file does not relate. AlphaFold's own scale ends there."""
 
@@ -29,32 +32,28 @@ class AlignedError(NamedTuple):
 
 
 def read_pae(path: PathLike, model: Model) -> AlignedError:
-    """Read the JSON of the AlphaFold database (either layout), ColabFold, or AlphaFold 2 or 3."""
+    """Read the JSON of the AlphaFold database (either layout), ColabFold or AlphaFold, or Boltz's or Chai's array."""
     try:
-        content = json.loads(read_text(path, _LARGEST_PAE_FILE))
-        record = content[0] if isinstance(content, list) else content
+        record = _record(path)
         error = _matrix(record)
         tokens = list(zip(record.get("token_chain_ids", ()), record.get("token_res_ids", ()), strict=True))
         named = {token: row for row, token in enumerate(tokens)}
         if error.ndim != 2 or error.shape[0] != error.shape[1] or len(tokens) not in (0, len(error)):
             raise ValueError("not square")
-        if not (error >= 0).all():
+        if len(error) < 2 or not (error >= 0).all():
             raise ValueError("not distances")
-    except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as problem:
+    except (ValueError, LookupError, TypeError, AttributeError, RuntimeError, zipfile.BadZipFile) as problem:
         raise InputError(
-            f"{path} holds no matrix of predicted aligned errors. Give the predictor's JSON file with 'pae' or "
-            "'predicted_aligned_error' in it; from AlphaFold 3, the full data and not the summary."
+            f"{path} holds no matrix of predicted aligned errors. Give the predictor's file with one model's 'pae' or "
+            "'predicted_aligned_error' in it: not AlphaFold 3's summary, nor Chai's scores."
         ) from problem
-    polymer = is_polymer(model)
-    if named:
-        row = np.array([named.get(key, -1) for key in zip(model.chain.tolist(), model.number.tolist(), strict=True)])
-    elif polymer.sum() == len(error):
-        row = np.cumsum(polymer) - 1
-    else:  # trimmed since, or copies of one chain: the numbering still tells, if it all fits
-        row = np.where(model.number <= len(error), model.number - 1, -1)
-        names = set(zip(row[polymer].tolist(), model.residue_name[polymer].tolist(), strict=True))
-        if len(names) > len(np.unique(row[polymer])):
-            row[:] = -1
+    polymer, keys = is_polymer(model), zip(model.chain.tolist(), model.number.tolist(), strict=True)
+    row = np.array([named.get(key, -1) for key in keys]) if named else token_rows(model, error)
+    if row is None:
+        raise InputError(
+            f"{path} describes {len(error)} residues and ligand atoms, and the model does not tell which are its own. "
+            "Give the untrimmed prediction that came with this file, or leave the file out."
+        )
     if (row[polymer] < 0).any():
         raise InputError(
             f"{path} describes {len(error)} residues, and {model.label(np.flatnonzero(polymer & (row < 0))[0])} is "
@@ -63,7 +62,34 @@ def read_pae(path: PathLike, model: Model) -> AlignedError:
     return AlignedError(error, np.where(polymer, row, -1))
 
 
+def _record(path: PathLike) -> Any:
+    with reading(path) as stream:
+        magic = stream.read(len(np.lib.format.MAGIC_PREFIX))
+        stream.seek(0)
+        if magic == np.lib.format.MAGIC_PREFIX:
+            return {"pae": _array(stream, path)}
+        if magic.startswith(b"PK"):
+            archive = zipfile.ZipFile(stream)
+            keys = [key for key in _MATRIX_KEYS if f"{key}.npy" in archive.namelist()]
+            return {"pae": _array(archive.open(f"{keys[0]}.npy"), path)}
+    content = json.loads(read_text(path, _LARGEST_PAE_FILE))
+    return content[0] if isinstance(content, list) else content
+
+
+def _array(stream: IO[bytes], path: PathLike) -> np.ndarray:
+    """A .npy matrix. `numpy.load` would claim whatever memory the header asks for."""
+    if np.lib.format.read_magic(stream) != (1, 0):  # later versions are for headers that no matrix needs
+        raise ValueError("not a plain array")
+    shape, fortran_order, dtype = np.lib.format.read_array_header_1_0(stream)
+    if dtype.kind not in "fiu" or min(shape) < 1:
+        raise ValueError("not numbers")
+    if math.prod(shape) * max(dtype.itemsize, 4) > _LARGEST_PAE_FILE:
+        raise InputError(f"{path} unpacks to over the limit of {_LARGEST_PAE_FILE >> 20} MB. Is it the right file?")
+    values = np.frombuffer(read_up_to(stream, math.prod(shape) * dtype.itemsize), dtype)
+    return values.reshape(shape, order="F" if fortran_order else "C").squeeze()
+
+
 def _matrix(record: dict[str, Any]) -> np.ndarray:
     if "distance" in record:
         return np.array(record["distance"], np.float32).reshape(math.isqrt(len(record["distance"])), -1)
-    return np.array(record["pae" if "pae" in record else "predicted_aligned_error"], np.float32)
+    return np.asarray(record["pae" if "pae" in record else "predicted_aligned_error"], np.float32)
