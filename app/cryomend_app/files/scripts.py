@@ -10,6 +10,38 @@ from cryomend.errors import InputError
 from cryomend.jobs.answers import Problem
 from cryomend.model.model import Model
 
+# Coot's own `interesting_things_gui` calls GTK 3, and so fails in every Coot 1.
+_SHOW_IN_COOT = """
+
+def show_segments(title, segments):
+    import sys
+
+    if sys.version_info[0] == 2:  # Coot 0.9
+        return interesting_things_gui(title, segments)
+    import html, json, os, tempfile
+    import coot
+
+    # The function came in 1.1.14, and has shown something since 1.1.15.
+    if not hasattr(coot, "read_interesting_places_json_file") or getattr(coot, "coot_version", str)() == "1.1.14":
+        import coot_gui
+
+        buttons = [[row[0], lambda _, xyz=row[1:]: coot.set_rotation_centre(*xyz)] for row in segments]
+        return coot_gui.dialog_box_of_buttons(title, [500, 400], buttons, "Close")
+    # Coot reads a label as markup.
+    items = [
+        {"position-type": "by-coordinates", "label": html.escape(row[0], False), "position": row[1:]}
+        for row in segments
+    ]
+    with tempfile.TemporaryDirectory() as folder:
+        path = os.path.join(folder, "segments.json")
+        with open(path, "w") as file:  # sections came in 1.1.16
+            json.dump({"title": title, "items": items, "sections": [{"title": "", "items": items}]}, file)
+        coot.read_interesting_places_json_file(path)
+
+
+show_segments("Segments to inspect", segments)
+"""
+
 
 class _Place(NamedTuple):
     chain: str
@@ -40,12 +72,7 @@ def coot_script(model: Model, problems: list[Problem]) -> str:
     rows = "".join(f"    {json.dumps([place.label, *place.xyz])},\n" for place in _places(model, problems))
     return (
         "# Segments to inspect, worst first. Open the model in Coot, then use Calculate > Run Script.\n"
-        f"segments = [\n{rows}]\n"
-        "try:\n"
-        "    from coot_gui import interesting_things_gui\n"
-        "except ImportError:\n"
-        "    pass  # Coot 0.9 has it built in\n"
-        'interesting_things_gui("Segments to inspect", segments)\n'
+        f"segments = [\n{rows}]\n{_SHOW_IN_COOT}"
     )
 
 
