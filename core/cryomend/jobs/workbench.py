@@ -32,7 +32,7 @@ from cryomend.symmetry.apply import with_symmetry
 from cryomend.symmetry.assembly import assembly_of
 from cryomend.symmetry.detection import find_symmetry
 from cryomend.validation.assess import reassess_model
-from cryomend.validation.report.figures import curve_tracks, figures
+from cryomend.validation.report.figures import curve_tracks, figures, notes
 from cryomend.validation.result import Validation
 
 if TYPE_CHECKING:
@@ -201,7 +201,7 @@ def _scores(found: Validation) -> Scores:
             if each.value is not None and (tested or not each.key.endswith("_free"))
         },
         table=tuple(found.table()),
-        verdict=" ".join([found.verdict.text, *found.notes]),
+        verdict=" ".join([found.verdict.text, *notes(found)]),
         outlook=found.outlook,
         summary=found.summary(),
         operators=found.operators if len(found.operators) > 1 else None,

@@ -11,7 +11,7 @@ import numpy as np
 
 from cryomend.files import PathLike, write_json, write_text
 from cryomend.validation.findings import Findings
-from cryomend.validation.report.figures import curve_tracks, figures, json_value, residue_tracks, table
+from cryomend.validation.report.figures import curve_tracks, figures, json_value, notes, residue_tracks, table
 from cryomend.validation.report.html import report_html
 
 FORMAT_VERSION = 1
@@ -32,7 +32,7 @@ class Validation(Findings):
     def summary(self) -> str:
         rows = table(self)
         width = max(len(label) for label, _ in rows)
-        lines = [*self.notes, ""] if self.notes else []
+        lines = [*told, ""] if (told := notes(self)) else []
         lines += [f"{label:{width}}  {text:>8}" for label, text in rows] + ["", self.verdict.text]
         if self.segments:
             lines += ["", "Look at these first:"]
@@ -57,7 +57,7 @@ class Validation(Findings):
             "cross_validated": self.verdict.cross_validated,
             "verdict": self.verdict.kind,
             "verdict_text": self.verdict.text,
-            "notes": list(self.notes),
+            "notes": notes(self),
             "outlook": self.outlook,
             "maps_seen": [each._asdict() for each in self.model.header.maps_seen],
             "segments": _segment_rows(self),
@@ -101,7 +101,7 @@ def _segment_rows(result: Findings) -> list[dict[str, Any]]:
 
 
 def _rows(tracks: dict[str, np.ndarray]) -> list[dict[str, Any]]:
-    columns = [map(json_value, track.tolist()) for track in tracks.values()]
+    columns = [map(json_value, notes, track.tolist()) for track in tracks.values()]
     return [dict(zip(tracks, row, strict=True)) for row in zip(*columns, strict=True)]
 
 

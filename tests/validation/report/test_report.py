@@ -6,7 +6,12 @@ from html.parser import HTMLParser
 import numpy as np
 import pytest
 
+from assemblies import CENTRE, assembly_map, packed_unit
+from chemistry import component
+from cryomend.maps.simulate import simulate_map
 from cryomend.maps.target import Target
+from cryomend.model.model import concatenate
+from cryomend.symmetry.assembly import assembly_of
 from cryomend.validation.assess import assess_model
 from cryomend.validation.findings import Segment
 from cryomend.validation.result import Validation, csv_paths
@@ -67,3 +72,37 @@ def test_json_and_csv_hold_the_same_figures(result, tmp_path):
     assert (record["residues"][-1]["chain"], residues[-1]["chain"]) == (FORMULA, "'" + FORMULA)
     assert segments[1]["selection"].startswith("'=")
     assert residues[0]["number"] == record["residues"][0]["number"] == "-3"
+
+
+def outputs(result, tmp_path):
+    """The summary, the report's text and the JSON's notes."""
+    result.save_report(tmp_path / "report.html")
+    page = Page((tmp_path / "report.html").read_text(encoding="utf-8"))
+    return result.summary(), " ".join(page.texts), " ".join(result.as_json()["notes"])
+
+
+@pytest.mark.parametrize("depth", ["fit", "quick"])
+@pytest.mark.parametrize(("sign", "value", "words"), [(1, "< 5.00", "still above 0.5"), (-1, "none", "never reaches")])
+def test_a_curve_that_never_crosses_is_explained(protein, tmp_path, depth, sign, value, words):
+    sharp = simulate_map(protein, 2.5)
+    found = Validation.of(assess_model(protein, Target(replace(sharp, values=sign * sharp.values), 5.0), depth=depth))
+    assert dict(found.table())["Map-model resolution, FSC 0.5 (Å)"] == value
+    assert found.as_json()["model_resolution"] is None
+    assert all(words in text for text in outputs(found, tmp_path))
+
+
+def test_a_curve_that_crosses_and_a_model_without_symmetry_need_no_words(result, tmp_path):
+    for text in outputs(replace(result, model_resolution=3.9), tmp_path):
+        assert "map-model FSC" not in text and "unit" not in text
+
+
+def test_with_symmetry_counts_are_of_one_unit_and_of_the_assembly(protein, resolution, tmp_path):
+    unit, operators = packed_unit(protein, "C3")
+    unit = concatenate([unit, component("ZN", CENTRE)])
+    target = Target(assembly_map(unit, operators, resolution), resolution, operators=operators)
+    found = Validation.of(assess_model(unit, target, depth="fit"))
+    whole, record, rows = assembly_of(unit, operators), found.as_json(), dict(found.table())
+    assert (record["copies"], record["residue_count"], rows["Residues, one unit"]) == (3, 53, "53")
+    assert record["assembly_residue_count"] == whole.residue_count == int(rows["Residues, whole assembly"]) == 157
+    assert record["assembly_heavy_atom_count"] == whole.atom_count
+    assert all("of one unit" in text and "3 copies" in text for text in outputs(found, tmp_path))

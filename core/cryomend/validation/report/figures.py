@@ -6,8 +6,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cryomend.model.names import HYDROGENS
+from cryomend.symmetry.assembly import coinciding_copies
 from cryomend.validation.findings import Findings
 from cryomend.validation.scores import q_score
+
+_OF_ASSEMBLY = ("copies", "assembly_residue_count", "assembly_heavy_atom_count")
 
 
 class Figure(NamedTuple):
@@ -27,12 +30,19 @@ def figures(result: Findings) -> list[Figure]:
     free, limit = curves.free, f"{result.resolution:g} Å"
     phase_error = None if curves.phase_error is None else curves.average(curves.phase_error)
     wrong = None if result.depth == "fit" else result.probably_wrong.sum()
+    atoms = np.bincount(model.residue_of_atom[~np.isin(model.element, HYDROGENS)], minlength=model.residue_count)
+    # An ion on an axis is in the assembly fewer times.
+    copies = len(result.operators) // coinciding_copies(model, result.operators).sum(0)
+    unit = ", one unit" if len(result.operators) > 1 else ""
     rows = [
         ("resolution", "Resolution used (Å)", result.resolution, 2),
         ("half_map_resolution", "Half-map resolution, FSC 0.143 (Å)", curves.half and curves.half.resolution, 2),
         ("model_resolution", "Map-model resolution, FSC 0.5 (Å)", result.model_resolution, 2),
-        ("residue_count", "Residues", model.residue_count, 0),
-        ("heavy_atom_count", "Non-hydrogen atoms", np.sum(~np.isin(model.element, HYDROGENS)), 0),
+        ("residue_count", f"Residues{unit}", model.residue_count, 0),
+        ("heavy_atom_count", f"Non-hydrogen atoms{unit}", atoms.sum(), 0),
+        ("copies", "Copies of the unit", len(result.operators), 0),
+        ("assembly_residue_count", "Residues, whole assembly", copies.sum(), 0),
+        ("assembly_heavy_atom_count", "Non-hydrogen atoms, whole assembly", copies @ atoms, 0),
         ("mean_b", "Mean B factor (Å²)", model.b.mean(), 1),
         ("cc_mask", "CC_mask", result.cc_mask, 3),
         ("cc_mask_free", "CC_mask, test map", result.cc_mask_free, 3),
@@ -51,16 +61,45 @@ def figures(result: Findings) -> list[Figure]:
         ("ramachandran_allowed", "Ramachandran allowed (%)", geometry and geometry.ramachandran_allowed, 2),
         ("ramachandran_outliers", "Ramachandran outliers (%)", geometry and geometry.ramachandran_outliers, 2),
         ("rama_z", "Rama-Z", geometry and geometry.rama_z, 1),
-        ("cis_prolines", "Cis prolines", geometry and geometry.cis_prolines, 0),
-        ("cis_non_prolines", "Other cis peptides", geometry and geometry.cis_non_prolines, 0),
-        ("twisted_peptides", "Twisted peptides", geometry and geometry.twisted_peptides, 0),
-        ("probably_wrong", "Residues probably over 2 Å off", wrong, 0),
+        ("cis_prolines", f"Cis prolines{unit}", geometry and geometry.cis_prolines, 0),
+        ("cis_non_prolines", f"Other cis peptides{unit}", geometry and geometry.cis_non_prolines, 0),
+        ("twisted_peptides", f"Twisted peptides{unit}", geometry and geometry.twisted_peptides, 0),
+        ("probably_wrong", f"Residues probably over 2 Å off{unit}", wrong, 0),
     ]
     return [Figure(key, label, json_value(value), digits) for key, label, value, digits in rows]
 
 
 def table(result: Findings) -> list[tuple[str, str]]:
-    return [(figure.label, figure.text) for figure in figures(result) if figure.value is not None]
+    rows = []
+    for figure in figures(result):
+        if figure.key == "model_resolution" and figure.value is None:
+            rows.append((figure.label, f"< {result.resolution:.2f}" if _stays_above_half(result) else "none"))
+        elif figure.value is not None and (len(result.operators) > 1 or figure.key not in _OF_ASSEMBLY):
+            rows.append((figure.label, figure.text))
+    return rows
+
+
+def notes(result: Findings) -> list[str]:
+    """The validation's own, and what a reader of the figures must be told."""
+    told = list(result.notes)
+    if result.model_resolution is None and _stays_above_half(result):
+        told.append(
+            f"The map-model FSC is still above 0.5 at {result.resolution:g} Å and as far as it was followed, so the "
+            "map-model resolution is finer than that and has no figure."
+        )
+    elif result.model_resolution is None:
+        told.append("The map-model FSC never reaches 0.5, so there is no map-model resolution: the model fits poorly.")
+    if len(result.operators) > 1:
+        told.append(
+            f"Counts and scores are of one unit, unless they name the assembly of {len(result.operators)} copies."
+        )
+    return told
+
+
+def _stays_above_half(result: Findings) -> bool:
+    """Of a curve that never falls through 0.5: whether that is because it is above."""
+    curves = result.curves
+    return bool((curves.work if curves.free is None else curves.free)[-1] >= 0.5)
 
 
 def residue_tracks(result: Findings) -> dict[str, np.ndarray]:

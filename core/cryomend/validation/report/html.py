@@ -10,7 +10,7 @@ from cryomend.maps.masks import PROBE_RADIUS, SHRINK_RADIUS, SOFT_EDGE, SOFT_RAD
 from cryomend.model.names import is_water
 from cryomend.validation.findings import Findings
 from cryomend.validation.report.charts import BLUE, GREEN, GREY, VERMILION, Axis, Line, chart
-from cryomend.validation.report.figures import table
+from cryomend.validation.report.figures import notes, table
 
 _OPEN_CHAINS = 4
 _RESIDUES_IN_A_ROW = 400
@@ -46,14 +46,14 @@ def report_html(result: Findings) -> str:
     maps = f"Map: {result.map_name or 'unnamed'}."
     if result.test_map_name is not None:
         maps += f" Test map: {result.test_map_name or 'unnamed'}."
-    notes = "".join(f"<li>{escape(note)}</li>" for note in result.notes)
+    told = "".join(f"<li>{escape(note)}</li>" for note in notes(result))
     return f"""<!DOCTYPE html>
 <html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
 <title>{title}</title><style>{_STYLE}</style></head><body>
 <h1>{title}</h1><p class="small">{escape(maps)}</p>
 <p class="verdict {result.verdict.kind}">{escape(result.verdict.text)}</p>
-{notes and f"<ul>{notes}</ul>"}
+{told and f"<ul>{told}</ul>"}
 {_segments(result)}
 <div class="columns">
 <section><h2>Model and fit</h2>{_table("figures", ("Figure", "Value"), table(result))}</section>
