@@ -1,4 +1,7 @@
-"""Tasks on a Dask cluster that the user has started. This end only connects; it listens on no port."""
+"""Tasks on a Dask cluster that the user has started. This end only connects; it listens on no port.
+
+Dask unpickles what it receives, here too, so the cluster is trusted. Its TLS keys come from Dask's own settings.
+"""
 
 import contextlib
 import json
@@ -31,9 +34,10 @@ class Cluster:
         self.address = address
         try:
             self._client = distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
-        except (OSError, ValueError, TypeError) as error:
+        except (OSError, ValueError, TypeError, RuntimeError) as error:
             raise InputError(
-                f"No Dask scheduler answers at {address} ({error}). Give the address that `dask scheduler` prints."
+                f"No Dask scheduler answers at {address} ({error}). Give the address that `dask scheduler` prints, "
+                "and for tls:// set DASK_CONFIG to the settings that name its keys."
             ) from error
         self._threads, self._counted = 0, -_RECOUNT_SECONDS
 
