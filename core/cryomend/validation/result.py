@@ -101,7 +101,7 @@ def _segment_rows(result: Findings) -> list[dict[str, Any]]:
 
 
 def _rows(tracks: dict[str, np.ndarray]) -> list[dict[str, Any]]:
-    columns = [map(json_value, notes, track.tolist()) for track in tracks.values()]
+    columns = [map(json_value, track.tolist()) for track in tracks.values()]
     return [dict(zip(tracks, row, strict=True)) for row in zip(*columns, strict=True)]
 
 
