@@ -1,7 +1,5 @@
 """Short work on threads, with results delivered on the window's thread."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Hashable
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, NamedTuple

@@ -1,7 +1,5 @@
 """Lays out the panels, and wires them to the services."""
 
-from __future__ import annotations
-
 from functools import partial
 from pathlib import Path
 from typing import Any

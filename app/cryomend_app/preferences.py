@@ -1,7 +1,5 @@
 """What belongs to the user and the machine, and so is remembered between runs but stays out of projects."""
 
-from __future__ import annotations
-
 from pathlib import Path
 
 from PyQt6.QtCore import QByteArray, QSettings

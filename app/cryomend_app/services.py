@@ -1,7 +1,5 @@
 """The document, its controllers, and the commands that need several of them."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path

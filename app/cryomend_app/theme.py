@@ -1,7 +1,5 @@
 """The light and the dark look."""
 
-from __future__ import annotations
-
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from string import Template

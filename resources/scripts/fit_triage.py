@@ -27,9 +27,10 @@ from cryomend.maps.target import Target
 from cryomend.model.along_chain import stretches
 from cryomend.model.model import Model
 from cryomend.progress import Progress
+from cryomend.validation.assess import all_evidence
 from cryomend.validation.scores.geometry import measure_geometry
-from cryomend.validation.triage.density_evidence import Evidence, density_evidence
-from cryomend.validation.triage.probability import WINDOWS, Network, design_matrix, geometry_evidence
+from cryomend.validation.triage.density_evidence import Evidence
+from cryomend.validation.triage.probability import WINDOWS, Network, design_matrix
 from cryomend.validation.triage.trial import trial_evidence, trial_refinement
 
 WRONG = 2.0
@@ -73,8 +74,7 @@ def kept(path: Path, make: Callable[[], Any]) -> Any:
 
 def measured(model: Model, decoy: Decoy) -> Measured:
     here, there = (one.xyz[one.atoms_named("CA")] for one in (model, decoy.truth))
-    of_density = density_evidence(model, Target(decoy.density, decoy.resolution))
-    evidence = of_density | geometry_evidence(model, measure_geometry(model))
+    evidence = all_evidence(model, measure_geometry(model), Target(decoy.density, decoy.resolution))
     return Measured(model, np.linalg.norm(here - there, axis=1), evidence)
 
 

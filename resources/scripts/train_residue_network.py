@@ -135,8 +135,6 @@ def main() -> None:
         read_prepared(arguments.prepared / use) for use in ("training", "packed", "validation")
     )
     steps = common_steps(training, np.random.default_rng(0))
-    held_out = itertools.islice(endless_examples(validation, steps, np.random.default_rng(0)), _VALIDATION_MAPS)
-    checks = [as_batch(examples, torch.float32) for examples in held_out]
     network = Network()
     optimisers = optimisers_of(network)
     stateful: list[Network | torch.optim.Optimizer] = [network, *optimisers]
@@ -145,8 +143,19 @@ def main() -> None:
         step, spent, states = torch.load(arguments.checkpoint)
         for part, state in zip(stateful, states, strict=True):
             part.load_state_dict(state)
+
+    @torch.no_grad()
+    def forward(inputs: np.ndarray) -> np.ndarray:
+        return network(torch.from_numpy(inputs).to(precision)).numpy()
+
+    held_out = itertools.islice(
+        endless_examples(validation, steps, np.random.default_rng(0), forward), _VALIDATION_MAPS
+    )
+    checks = [as_batch(examples, torch.float32) for examples in held_out]
     rng = np.random.default_rng([1, step])
-    sources = [endless_examples(structures, steps, rng) for structures in (training, packed, packed, training, packed)]
+    sources = [
+        endless_examples(structures, steps, rng, forward) for structures in (training, packed, packed, training, packed)
+    ]
     stream = batches(map(next, itertools.cycle(sources)), precision)
     loss_weights = torch.tensor([*_LOSS_WEIGHTS.values(), 0]) / _BATCHES_PER_STEP
     while spent < allowed:

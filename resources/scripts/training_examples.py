@@ -1,20 +1,33 @@
 """Frames in simulated maps, right and wrong, with what the residue network should say of each."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 from scipy.spatial import KDTree
 from scipy.spatial.transform import Rotation
+from scipy.special import expit
 from training_maps import random_part, random_resolution, simulated_map
 from training_structures import Structure
 
-from cryomend.library.residue_network import DISTANCES, ORIENTED_WITHIN, RESTING_BACKBONE, STEP_COUNT, inputs_at
-from cryomend.maps.flattening import flattened
-from cryomend.model.poses import residue_frames
+from cryomend.library.residue_network import (
+    NEXT,
+    ORIENTED,
+    OUTPUT_COUNTS,
+    PREVIOUS,
+    RESTING_BACKBONE,
+    STEP_COUNT,
+    TOLERANCES,
+    inputs_at,
+    stepped,
+)
+from cryomend.maps.flattening import FlatMap, flattened
+from cryomend.model.poses import moved, residue_frames
 
+Forward = Callable[[np.ndarray], np.ndarray]
 UNKNOWN = -1
-_FRAMES_PER_RESIDUE = 3
+_FRAMES_PER_RESIDUE = 2
+_WALKERS_PER_RESIDUE, _STRIDES, _STEPPING = 0.5, 5, 0.2
 # Each kind's share, and the standard deviations along an axis of its shift (Å) and of its turn (degrees).
 _JITTERS = np.array([(0.2, 0.1, 3), (0.3, 0.28, 8), (0.23, 0.55, 15), (0.15, 1.0, 28), (0.12, 0.7, 25)])
 _REVERSED = len(_JITTERS) - 1
@@ -53,7 +66,9 @@ def nearest_steps(torsions: np.ndarray, steps: np.ndarray) -> np.ndarray:
     return np.where(np.isfinite(torsions).all(1), (np.nan_to_num(ours) @ theirs.T).argmax(1), UNKNOWN)
 
 
-def endless_examples(structures: list[Structure], steps: np.ndarray, rng: np.random.Generator) -> Iterator[Examples]:
+def endless_examples(
+    structures: list[Structure], steps: np.ndarray, rng: np.random.Generator, network: Forward
+) -> Iterator[Examples]:
     """Those of one new map after another."""
     weight = np.array([structure.novelty.sum() for structure in structures])
     weight = np.maximum(weight, weight.mean() / 4)
@@ -62,7 +77,34 @@ def endless_examples(structures: list[Structure], steps: np.ndarray, rng: np.ran
         resolution = random_resolution(rng)
         flat = flattened(simulated_map(part, resolution, rng), resolution)
         frames = random_frames(part, rng)
-        yield Examples(inputs_at(flat, frames), *answers(part, frames, steps))
+        walk = [(frames, inputs_at(flat, frames))]
+        wrong = ~answers(part, frames, steps)[0][:, ORIENTED].astype(bool)
+        odds = np.where(wrong, 1, 0.1)
+        count = int(_WALKERS_PER_RESIDUE / _FRAMES_PER_RESIDUE * len(frames))
+        chosen = rng.choice(len(frames), count, replace=False, p=odds / odds.sum())
+        walk += strides(flat, frames[chosen], walk[0][1][chosen], steps, network, rng)
+        frames, inputs = map(np.concatenate, zip(*walk, strict=True))
+        yield Examples(inputs, *answers(part, frames, steps))
+
+
+def strides(
+    flat: FlatMap, frames: np.ndarray, inputs: np.ndarray, steps: np.ndarray, network: Forward, rng: np.random.Generator
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Frames and their inputs, as a search meets them: where the network itself leads, and most where it is fooled."""
+    local_steps = np.array([stepped(RESTING_BACKBONE[:3], steps, direction) for direction in (NEXT, PREVIOUS)])
+    for _ in range(_STRIDES if len(frames) else 0):
+        correctness, offsets, _, logits = np.split(network(inputs), np.cumsum(OUTPUT_COUNTS[:-1]), 1)
+        frames = residue_frames(moved(RESTING_BACKBONE + offsets.reshape(-1, 4, 3), frames))
+        appeal = expit(correctness[:, ORIENTED].astype(float)).clip(0.02, 0.3)
+        parent = rng.choice(len(frames), len(frames), p=appeal / appeal.sum())
+        direction = rng.integers(2, size=len(frames))
+        logits = logits.reshape(-1, 2, STEP_COUNT)[parent, direction]
+        step = (0.7 * logits + rng.gumbel(size=logits.shape)).argmax(1)
+        frames = frames[parent]
+        going = rng.random(len(frames)) < _STEPPING
+        going[np.setdiff1d(np.arange(len(frames)), np.unique(parent, return_index=True)[1])] = True
+        frames[going] = residue_frames(moved(local_steps[direction, step], frames))[going]
+        yield frames, (inputs := inputs_at(flat, frames))
 
 
 def random_frames(part: Structure, rng: np.random.Generator) -> np.ndarray:
@@ -92,12 +134,13 @@ def answers(part: Structure, frames: np.ndarray, steps: np.ndarray) -> tuple[np.
     residue = amino_acids[nearest]
     trace = (residue_frames(part.backbone[amino_acids])[nearest, :3, :3] * frames[:, :3, :3]).sum((1, 2))
     turn = np.arccos(np.clip((trace - 1) / 2, -1, 1))
-    oriented = (distance < DISTANCES[-1]) & (turn < ORIENTED_WITHIN)
+    correct = (distance[:, None] < TOLERANCES[:, 0]) & (turn[:, None] < TOLERANCES[:, 1])
+    oriented = correct[:, ORIENTED]
     offsets = (part.backbone[residue] - frames[:, None, :3, 3]) @ frames[:, :3, :3] - RESTING_BACKBONE
     offset_known = (distance < _FURTHEST_PULL)[:, None] & ((turn < _WIDEST_PULL)[:, None] | (np.arange(4) == 1))
     step = nearest_steps(part.peptide, steps)
     return (
-        np.column_stack([distance[:, None] < DISTANCES, oriented]).astype(np.float32),
+        correct.astype(np.float32),
         offsets.astype(np.float32),
         offset_known.astype(np.float32),
         np.where(oriented, part.restype[residue], UNKNOWN),

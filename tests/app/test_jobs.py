@@ -158,6 +158,7 @@ def test_the_window_scores_a_model_with_no_b_factors_as_python_does(user, files,
     expected = cryomend.validate(files.model, files.map, resolution, depth="quick", maps=files.map.parent / "maps")
     assert user.document.scores.figures["cc_mask"] == pytest.approx(expected.cc_mask, abs=1e-4)
     assert user.document.scores.tracks["error"] == pytest.approx(expected.error_probability, abs=1e-3)
+    assert (track(user.document, user.document.model, "b")[1].title == "pLDDT") == bool(scale)
     calculated = cryomend.read_map(files.map.parent / "maps" / "model.mrc").values
     assert np.allclose(user.window.maps.current.contents.density.values, calculated, atol=1e-4)
 

@@ -9,6 +9,7 @@ from cryomend.maps.resample import binned
 from cryomend.model.formats.io import read_model
 from cryomend_app.scene.cartoon import ARROW_HALF_WIDTH, HELIX, LOOP, NUCLEIC, STRAND, Trace, cartoon_mesh
 from cryomend_app.scene.draw_maps import contour_in_sphere
+from cryomend_app.scene.draw_model import _cartoon, _mates
 from cryomend_app.scene.sticks import drawn_bonds, stick_mesh
 from cryomend_app.scene.surface import contour, contour_within, resampled_around
 
@@ -100,3 +101,10 @@ def test_nucleic_acids_have_a_plate_on_each_base(public_files):
     bases = model.atoms_named("C5")[model.residue_of_atom[trace.atoms[trace.shape == NUCLEIC]]]
     assert len(bases) > 40
     assert KDTree(cartoon_mesh(model, trace, (4, 8)).points).query(model.xyz[bases])[0].max() < 0.5
+
+
+def test_no_mate_is_drawn_over_the_unit(protein):
+    operators = np.array([np.eye(4), np.eye(4)])
+    operators[1, 0, 3] = 100
+    for mesh in _mates(_cartoon(protein, False), operators):
+        assert mesh.points[:, 0].min() > protein.xyz[:, 0].max() + 20

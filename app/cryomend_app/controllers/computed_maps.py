@@ -1,7 +1,5 @@
 """Difference, sharpened and model maps. A difference map on show follows the model and the map that it is of."""
 
-from __future__ import annotations
-
 from functools import partial
 
 from cryomend.errors import InputError

@@ -1,7 +1,5 @@
 """Long jobs, one at a time, and what becomes of their results."""
 
-from __future__ import annotations
-
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace

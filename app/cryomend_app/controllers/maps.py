@@ -1,7 +1,5 @@
 """What the user does to open maps."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 from PyQt6.QtCore import QObject, pyqtSignal

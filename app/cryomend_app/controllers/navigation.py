@@ -1,7 +1,5 @@
 """Getting about: every list, track, plot and key selects residues and flies to them through here."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from cryomend.errors import InputError

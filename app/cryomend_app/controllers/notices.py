@@ -1,7 +1,5 @@
 """Messages for the user, which never block the window."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 

@@ -1,7 +1,5 @@
 """Local repairs: ask for alternatives, flip through them, accept or reject. And pulling."""
 
-from __future__ import annotations
-
 from functools import partial
 from typing import NamedTuple
 

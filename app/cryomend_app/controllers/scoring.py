@@ -1,7 +1,5 @@
 """Scores the model whenever it, its maps or its settings change."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from functools import partial
 

@@ -1,7 +1,5 @@
 """Coarser copies of a map, which are quick to contour or to count."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from cryomend.maps.density_map import DensityMap

@@ -1,7 +1,5 @@
 """Edits of the selection that need no engine."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The contour level that a map opens at. The thresholds were chosen by eye."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from cryomend.maps.density_map import DensityMap

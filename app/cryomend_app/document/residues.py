@@ -1,7 +1,5 @@
 """Residues as the window lists them."""
 
-from __future__ import annotations
-
 from functools import lru_cache
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The user's choices about the picture and about jobs. Projects store these fields by name: add, but never rename."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 from typing import Annotated, Literal
 

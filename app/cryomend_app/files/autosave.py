@@ -1,7 +1,5 @@
 """Keeps a copy of unsaved work, to offer at the next start if this window never gets to close."""
 
-from __future__ import annotations
-
 import uuid
 from collections.abc import Callable
 from pathlib import Path

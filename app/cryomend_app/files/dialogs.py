@@ -1,7 +1,5 @@
 """Asks for files, starting in the folder that was used last."""
 
-from __future__ import annotations
-
 import re
 from pathlib import Path
 

@@ -1,7 +1,5 @@
 """Writes models, maps, reports, scripts and images. None may replace a file that was opened."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path

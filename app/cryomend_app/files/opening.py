@@ -1,7 +1,5 @@
 """Reads files on a thread, and puts what they hold into the document."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from functools import partial
 from pathlib import Path

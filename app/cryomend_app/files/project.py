@@ -4,8 +4,6 @@ A project is a zip archive of `project.json` and `.npy` arrays, and holds no pic
 inside it. Maps that came from files are referred to, by a path relative to the project and by an absolute one.
 """
 
-from __future__ import annotations
-
 import lzma
 import math
 import os

@@ -1,7 +1,5 @@
 """Opening, saving, closing and recovering projects, without ever losing work."""
 
-from __future__ import annotations
-
 import time
 from functools import partial
 from pathlib import Path

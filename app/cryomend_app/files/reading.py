@@ -1,7 +1,5 @@
 """Reads whatever files the user gives, and works out what each is for."""
 
-from __future__ import annotations
-
 import re
 from dataclasses import dataclass, field, replace
 from pathlib import Path

@@ -1,7 +1,5 @@
 """The segments to inspect, as scripts for other programs. Text from files and notes never becomes code in them."""
 
-from __future__ import annotations
-
 import json
 import re
 from typing import NamedTuple

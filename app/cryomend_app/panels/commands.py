@@ -1,7 +1,5 @@
 """Menu commands: each has one action, which its menu entry, key, toolbar button and panel button all share."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any

@@ -1,7 +1,5 @@
 """What is open: the model, the maps and their contour levels."""
 
-from __future__ import annotations
-
 from functools import partial
 
 from PyQt6.QtCore import QLocale, Qt

@@ -1,7 +1,5 @@
 """Questions and pages in windows of their own."""
 
-from __future__ import annotations
-
 import html
 from collections.abc import Callable, Mapping
 from functools import partial

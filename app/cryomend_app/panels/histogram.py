@@ -1,7 +1,5 @@
 """A map's values, with the contour level to drag."""
 
-from __future__ import annotations
-
 import numpy as np
 from PyQt6.QtCore import QPointF, QRectF, Qt, pyqtSignal
 from PyQt6.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent, QPen, QPolygonF

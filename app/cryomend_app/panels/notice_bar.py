@@ -1,7 +1,5 @@
 """Shows notices over the top of the view."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from functools import partial
 

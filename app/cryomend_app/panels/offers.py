@@ -1,7 +1,5 @@
 """A repair's alternatives, which take the place of the repair buttons while they are on offer."""
 
-from __future__ import annotations
-
 from PyQt6.QtCore import Qt, pyqtSignal
 from PyQt6.QtWidgets import QProgressBar, QTreeWidgetItem, QWidget
 

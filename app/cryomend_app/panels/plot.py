@@ -1,7 +1,5 @@
 """A small pyqtgraph plot in the window's colours."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import pyqtgraph as pg

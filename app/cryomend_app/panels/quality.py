@@ -1,7 +1,5 @@
 """The few figures that say how good the model is, and how they have changed."""
 
-from __future__ import annotations
-
 from PyQt6.QtWidgets import QGridLayout, QWidget
 
 from cryomend_app.document.document import Document

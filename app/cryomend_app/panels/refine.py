@@ -1,7 +1,5 @@
 """The Refine button and its few controls."""
 
-from __future__ import annotations
-
 from pathlib import Path
 
 from PyQt6.QtCore import Qt

@@ -1,7 +1,5 @@
 """The history of models, to overlay on the present one, compare with it, or go back to."""
 
-from __future__ import annotations
-
 from PyQt6.QtCore import Qt
 from PyQt6.QtGui import QFont
 from PyQt6.QtWidgets import QTreeWidgetItem, QWidget

@@ -1,7 +1,5 @@
 """The segments to inspect, worst first, and the buttons that repair the selection."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The sequence, with a track for each score and a strip of the whole model above."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 import gemmi

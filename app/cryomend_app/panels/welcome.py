@@ -1,7 +1,5 @@
 """What an empty window shows."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path

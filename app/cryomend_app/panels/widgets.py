@@ -1,7 +1,5 @@
 """Small pieces that the panels share. Labels take plain text only, since they show names from users' files."""
 
-from __future__ import annotations
-
 import html
 from collections.abc import Callable, Mapping
 from typing import Any

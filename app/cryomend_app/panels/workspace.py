@@ -1,7 +1,5 @@
 """The view with its panels round it, whose sizes are remembered."""
 
-from __future__ import annotations
-
 from PyQt6.QtCore import Qt
 from PyQt6.QtGui import QShowEvent
 from PyQt6.QtWidgets import QScrollArea, QSplitter, QTabWidget, QWidget

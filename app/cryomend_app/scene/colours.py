@@ -1,7 +1,5 @@
 """Colour scales. All run from blue to orange, which colour-blind readers tell apart, and warm means look here."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import lru_cache
 

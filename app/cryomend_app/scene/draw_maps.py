@@ -1,7 +1,5 @@
 """Puts the document's maps on the stage."""
 
-from __future__ import annotations
-
 import numpy as np
 from scipy import ndimage
 

@@ -1,7 +1,5 @@
 """Puts the document's model on the stage, with its outlines, its symmetry mates and whatever it is compared with."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

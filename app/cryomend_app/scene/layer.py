@@ -1,7 +1,5 @@
 """One mesh on the screen, with its shading."""
 
-from __future__ import annotations
-
 from typing import Literal
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The key to the colours, painted over the view and onto saved images."""
 
-from __future__ import annotations
-
 import numpy as np
 from PyQt6.QtCore import QRectF, Qt
 from PyQt6.QtGui import QColor, QLinearGradient, QPainter, QPaintEvent

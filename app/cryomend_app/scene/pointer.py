@@ -1,7 +1,5 @@
 """The mouse and the arrow keys in the 3D view. No event reaches VTK, whose own keys would quit or redraw the window."""
 
-from __future__ import annotations
-
 import numpy as np
 from PyQt6.QtCore import QEvent, QObject, QPoint, QPointF, Qt, pyqtSignal
 from PyQt6.QtGui import QKeyEvent, QMouseEvent, QWheelEvent

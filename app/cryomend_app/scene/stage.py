@@ -1,7 +1,5 @@
 """The layers on the screen, and a memory of what they were built from."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Hashable
 from typing import Any, TypeVar
 

@@ -1,7 +1,5 @@
 """Atoms as balls and bonds as rods."""
 
-from __future__ import annotations
-
 from functools import cache
 
 import gemmi

@@ -1,7 +1,5 @@
 """Contours of a map."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 import numpy as np

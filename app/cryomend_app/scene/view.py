@@ -1,7 +1,5 @@
 """The 3D view: the camera, and drawing the document through it."""
 
-from __future__ import annotations
-
 import time
 from dataclasses import replace
 

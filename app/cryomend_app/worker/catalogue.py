@@ -1,7 +1,5 @@
 """The jobs that the window can start, and the command that does the same."""
 
-from __future__ import annotations
-
 import os
 import shlex
 import subprocess

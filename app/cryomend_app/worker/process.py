@@ -1,7 +1,5 @@
 """The window's handle on a worker process."""
 
-from __future__ import annotations
-
 import multiprocessing
 import threading
 from collections.abc import Callable

@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cryomend.building.protein.restype_profile import restype_profile
 from cryomend.building.protein.slips import rethreaded
 from cryomend.building.repairs import Alternative, signed
 from cryomend.building.search import start_search
 from cryomend.editing.residues import Gap, delete, insert
 from cryomend.engine import weights
+from cryomend.engine.appearance import Appearance
 from cryomend.engine.conformation import Conformation
 from cryomend.engine.molecule import prepare
 from cryomend.engine.relax import polish, relax
@@ -140,7 +140,7 @@ def _with_sequence(
         for backbone in (trace, backbone_from_trace(trace[::-1, 1])):
             c.set_backbone(residues[0], backbone)
             c.minimise(c.stretch(residues[0], residues[-1]), weights.SEARCH, 60)
-            fits.append(restype_profile(c, residues)[np.arange(len(trace)), windows].sum(1))
+            fits.append(Appearance.of(c, c.xyz, residues).restypes[np.arange(len(trace)), windows].sum(1))
         skipped = int(np.min(fits, 0).argmin())
         restypes = windows[skipped]
     names = tuple(NAMES[restype] for restype in restypes)

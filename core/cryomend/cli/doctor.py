@@ -14,6 +14,7 @@ TABLES = (
     "fragments.npz",
     "monomers.zip",
     "ramachandran.npz",
+    "residue_network.npz",
     "ramachandran_contours.npz",
     "rotamers.npz",
     "side_chains.npz",

@@ -1,7 +1,5 @@
 """Making one chain of pieces that are numbered by the same sequence."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from cryomend.editing.residues import delete

@@ -53,7 +53,7 @@ class Conformation:
         scattering, level = self._scattering(), molecule.level.astype(np.uint8)
         score = self.likelihood.score(self.xyz, scattering if unbuilt is None else scattering * ~unbuilt, level)
         self.fields = Fields(score, scattering, level, self._anchors(), springs)
-        self.departure = Departure(molecule, score)
+        self.departure = Departure(molecule, score, tile.resolution)
         self._scratch, self._packing = new_scratch(self._system, self.fields), new_packing_space()
 
     def snapshot(self) -> np.ndarray:

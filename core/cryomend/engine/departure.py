@@ -10,6 +10,7 @@ from scipy import ndimage
 
 from cryomend.energy.likelihood import USUAL_LEVEL, DensityScore
 from cryomend.energy.spline import SLICES
+from cryomend.engine import weights
 from cryomend.engine.molecule import Molecule
 from cryomend.maps.density_map import DensityMap
 from cryomend.maps.masks import distance_to_atoms
@@ -33,6 +34,8 @@ _CHARGE = (0.2, 0.35, 0.55, 0.8)
 _FOR_LEAVING_VOID = 0.4
 """Any place beats empty space, noise included, unless part of that relief is taken back."""
 _FOR_DISTANCE = 0.1
+_FOR_LOOKS = 7.0
+"""In kT: what the `appearance` of a weak residue gains in any chain's density."""
 _AT_AN_END, _END_LENGTH = (0.0, 0.2, 1.0, 1.5), 2.0
 """The extra share at a chain's end, where its unbuilt rest lures, and over how many residues that fades."""
 _OVERLAPS_OF_A_RESIDUE = 12.0
@@ -63,7 +66,7 @@ def foreign_density(score: DensityScore, xyz: np.ndarray, probes: np.ndarray) ->
 
 
 class Departure:
-    def __init__(self, molecule: Molecule, score: DensityScore) -> None:
+    def __init__(self, molecule: Molecule, score: DensityScore, resolution: float) -> None:
         home, self._alpha = molecule.home, molecule.model.atoms_named("CA")
         self._held = molecule.movable & (molecule.restype >= 0) & np.isfinite(home.alpha[:, 0])
         stretch, residue = stretch_numbers(molecule.joined), np.arange(len(self._alpha))[:, None]
@@ -73,6 +76,7 @@ class Departure:
         self.usual_gain = float(np.median(gain[molecule.movable]))
         """In kT, of a residue in full density."""
         self._charge = self.usual_gain * np.interp(home.foreign, _FOREIGN, _CHARGE)
+        self._charge += _FOR_LOOKS * weights.of_appearance(resolution) * np.interp(home.foreign, _FOREIGN, _CAUTION)
         self._charge += _FOR_LEAVING_VOID * gain * np.clip(1 - 2 * home.support, 0, 1)
         self._surprise = _SURPRISE * np.interp(home.foreign, _FOREIGN, _CAUTION)
         at_an_end = np.interp(home.foreign, _FOREIGN, _AT_AN_END)

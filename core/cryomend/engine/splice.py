@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cryomend.engine import weights
+from cryomend.engine import appearance, weights
 from cryomend.engine.conformation import Conformation
 
 # Ten steps bring a grown window within about 3 kT of its minimum. Five are enough to rank by.
@@ -47,6 +47,9 @@ def try_backbones(conformation: Conformation, first: int, backbones: np.ndarray,
             with c.trial(xyz):
                 c.pack(residues, search)
                 relaxed.append((c.minimise(moving, search, _LATER_STEPS), c.snapshot()))
+    if relaxed := [pair for pair in relaxed if pair[0] < incumbent + 2 * hope]:
+        now, *costs = appearance.costs(c, [c.xyz, *(xyz for _, xyz in relaxed)], moving)
+        relaxed = [(energy + cost - now, xyz) for (energy, xyz), cost in zip(relaxed, costs, strict=True)]
     relaxed.sort(key=lambda pair: pair[0])
     trials = [_judge(c, xyz, moving) for energy, xyz in relaxed[: finalists or 1] if energy < incumbent + hope]
     return sorted(trials, key=lambda trial: -trial.gain)
@@ -62,6 +65,7 @@ def _judge(c: Conformation, new: np.ndarray, moving: np.ndarray) -> Trial:
     with c.trial(new):
         c.pack(np.concatenate([np.flatnonzero(near), np.flatnonzero(moving)]), search)
         trial = Trial(before - c.minimise(wide, search, _WIDE_STEPS), c.snapshot(), wide)
+    trial = trial._replace(gain=trial.gain - float(np.diff(appearance.costs(c, [old, trial.xyz], wide))[0]))
     return trial._replace(gain=trial.gain - _unearned(c, old, trial)) if trial.gain > 0 else trial
 
 

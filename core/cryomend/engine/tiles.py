@@ -1,6 +1,7 @@
 """Cutting a model into tiles: pieces small enough to refine at a fixed cost, each with all that it needs."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from scipy.spatial import KDTree
@@ -8,6 +9,7 @@ from scipy.spatial import KDTree
 from cryomend.energy.system import Mates
 from cryomend.engine.molecule import Molecule
 from cryomend.maps.density_map import DensityMap
+from cryomend.maps.flattening import FlatMap, flattened
 from cryomend.maps.target import Target
 from cryomend.model.chains import phosphate_to_next
 from cryomend.model.model import find_in
@@ -39,6 +41,11 @@ class Tile:
     @property
     def name(self) -> int:
         return int(self.source_residue[self.molecule.movable][0])
+
+    @cached_property
+    def flat(self) -> FlatMap:
+        """The map round its own atoms, as the residue network reads it."""
+        return flattened(self.density.around(self.molecule.model.xyz[self.own_atoms], _MAP_MARGIN), self.resolution)
 
     @property
     def own_atoms(self) -> np.ndarray:

@@ -3,6 +3,8 @@
 Results hardly depend on the density, hydrogen-bond or Ramachandran weight. Softer geometry misplaces Cα in real maps.
 """
 
+import numpy as np
+
 from cryomend.energy.minimiser.minimise import Weights
 
 SEARCH = Weights(
@@ -23,3 +25,8 @@ POLISH = SEARCH._replace(lengths=0.35, angles=0.5, torsions=0.6, rotamers=1.0, s
 
 PULL = POLISH._replace(sterics=10.0)
 """Stiff enough to keep geometry, and soft enough to follow the pointer in a few steps."""
+
+
+def of_appearance(resolution: float) -> float:
+    """The residue network saw few maps past 5 Å and none past 6, where its full weight led the search astray."""
+    return float(np.interp(resolution, (5.0, 6.0, 7.0), (1.0, 0.2, 0.0)))

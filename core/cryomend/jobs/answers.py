@@ -1,7 +1,5 @@
 """What a workbench gives back, in plain types that a window can hold without importing the engine."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import NamedTuple
 

@@ -143,7 +143,9 @@ class Job:
             self._whole = self.model
             self.model, operators, notes = with_symmetry(self.model, self.target, symmetry, self._frozen)
             self.target = replace(self.target, operators=operators)
-            self.edit(self.model, (*notes, *cost_of_exact_copies(self._whole, self.assembly(self.model), self._frozen)))
+            self.edit(self.model, notes)
+            if self.model.residue_count != self._whole.residue_count:
+                self.notes += cost_of_exact_copies(self._whole, self.assembly(self.model), self._frozen)
         elif self.model.header.operators is not None:
             copies = len(self.model.header.operators)
             self.notes.append(f"The file describes {copies} copies of the model. --symmetry model would use them.")

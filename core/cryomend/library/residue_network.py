@@ -12,10 +12,9 @@ from cryomend.maps.flattening import FlatMap
 from cryomend.model.geometry import placed_atoms
 from cryomend.model.poses import moved, residue_frames
 
-DISTANCES = (0.5, 1.0, 2.0)
-"""In Å: the first three `correctness` logits are for a true Cα within each of these."""
-ORIENTED, ORIENTED_WITHIN = 3, np.radians(60)
-"""The fourth is for one within 2 Å whose frame is turned by less than this, so that the chain runs the same way."""
+EXACT, WITHIN_1, WITHIN_2, ORIENTED = range(4)
+TOLERANCES = np.array([(1.0, np.radians(30)), (1.0, np.inf), (2.0, np.inf), (2.0, np.radians(60))])
+"""For each `correctness` logit: how far in Å a true Cα may lie, and by how much its frame may be turned."""
 NEXT, PREVIOUS = range(2)
 STEP_COUNT = 216
 INPUT_COUNT = 896
@@ -27,6 +26,8 @@ RESTING_BACKBONE = np.array(
     [BOND_LENGTHS[0] * np.array([np.cos(_AT_ALPHA), np.sin(_AT_ALPHA), 0]), (0, 0, 0), *[(BOND_LENGTHS[1], 0, 0)] * 2]
 )
 """What the offsets of N, CA, C and O start from, in the frame. That of O starts from C."""
+# By judgement: how much a turn counts against a shift, and how far a neighbour may be from a step's end.
+_ARM, _STEP_WIDTH, _ANY_STEP = 1.3, 0.7, 1e-4
 _BATCH = 96  # residues, so that a layer's inputs stay in the cache
 
 
@@ -34,7 +35,7 @@ class Reading(NamedTuple):
     """What the map says at each of some residues. All but `correctness` are of the nearest true residue, if any."""
 
     correctness: np.ndarray
-    """(residues, 4) logits: see `DISTANCES` and `ORIENTED`."""
+    """(residues, 4) logits: see `TOLERANCES`."""
     backbone: np.ndarray
     """(residues, 4, 3): where N, CA, C and O should be. Bond lengths are not kept."""
     restype: np.ndarray
@@ -76,6 +77,27 @@ def stepped(backbone: np.ndarray, torsions: np.ndarray, direction: int) -> np.nd
     for length, angle, torsion in zip(lengths, angles, np.moveaxis(torsions, -1, 0)[order], strict=True):
         atoms.append(placed_atoms(atoms[-3], atoms[-2], atoms[-1], length, angle, torsion))
     return np.stack(atoms[3:][order], -2)
+
+
+def pose_keys(backbone: np.ndarray) -> np.ndarray:
+    """(..., 9): points whose distance, in Å, says how unlike two residues' poses are."""
+    frames = residue_frames(backbone)
+    return np.concatenate([frames[..., :3, 3], _ARM * frames[..., :3, 0], _ARM * frames[..., :3, 1]], -1)
+
+
+@cache
+def step_backbones() -> np.ndarray:
+    """(2, STEP_COUNT, 3, 3): the NEXT and the PREVIOUS residue, in a residue's own frame."""
+    return np.array([stepped(RESTING_BACKBONE[:3], step_torsions(), direction) for direction in (NEXT, PREVIOUS)])
+
+
+def step_odds(steps: np.ndarray, backbone: np.ndarray, neighbour: np.ndarray, direction: int) -> np.ndarray:
+    """ln of the share of each residue's `steps` that lead to about where its `neighbour` is. It is 0 at best."""
+    frames = residue_frames(backbone)
+    keys = pose_keys((neighbour[:, :3] - frames[:, None, :3, 3]) @ frames[:, :3, :3]).astype(np.float32)
+    ideal = pose_keys(step_backbones()[direction]).astype(np.float32)
+    squared = (keys**2).sum(1)[:, None] + (ideal**2).sum(1) - 2 * _linear(keys, ideal)
+    return np.log(np.exp(steps - squared / (2 * _STEP_WIDTH**2)).sum(1) + _ANY_STEP)
 
 
 @cache

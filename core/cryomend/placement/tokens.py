@@ -4,8 +4,6 @@ Predictors lay out their chains in order and number each from 1. A standard resi
 atom of a ligand. A modified residue is one token to Boltz-2, and one an atom to Chai and AlphaFold 3.
 """
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from cryomend.engine import appearance
 from cryomend.engine.conformation import Conformation
 from cryomend.engine.splice import try_coordinates
 from cryomend.library.amino_acids import CA, OXYGEN
@@ -17,7 +18,8 @@ _MARGIN = 1.0
 
 def recombine(c: Conformation, trajectories: Sequence[np.ndarray]) -> np.ndarray:
     """Leave `c` at the best trajectory, improved by segments of the others. Returns their order, best first."""
-    order = np.argsort([c.energy_at(xyz, c.own) for xyz in trajectories], kind="stable")
+    energies = np.array([c.energy_at(xyz, c.own) for xyz in trajectories])
+    order = np.argsort(energies + appearance.costs(c, list(trajectories), c.own), kind="stable")
     c.adopt(trajectories[order[0]])
     amino = np.flatnonzero(c.own & (c.restype >= 0))
     for other in order[1:]:

@@ -1,7 +1,5 @@
 """Bonds from one symmetry unit to the next. They are found and restrained on a unit among pieces of its copies."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """A model's chemistry, settled before anything moves: the bonds that it shows, and the atoms that they replace."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 import numpy as np

@@ -18,10 +18,11 @@ from cryomend.progress import Progress
 from cryomend.validation.findings import Depth, Findings
 from cryomend.validation.fit import assess_fit
 from cryomend.validation.scores.cross_validation import Curves, MaskedModel
-from cryomend.validation.scores.geometry import measure_geometry
+from cryomend.validation.scores.geometry import Geometry, measure_geometry
 from cryomend.validation.scores.q_score import Q_SCORE_REACH, q_scores
 from cryomend.validation.triage.contradictions import resolution_remarks, sequence_remarks
 from cryomend.validation.triage.density_evidence import Evidence, density_evidence
+from cryomend.validation.triage.network_evidence import network_evidence
 from cryomend.validation.triage.plain_faults import least_probability
 from cryomend.validation.triage.probability import error_probability, geometry_evidence
 from cryomend.validation.triage.segments import find_segments
@@ -58,12 +59,11 @@ def assess_model(
     progress.report("Checking geometry", 0.03)
     geometry = measure_geometry(model, settings.restraint_files)
     progress.report("Looking for errors", 0.06)
-    evidence = _density_evidence(result, scored, target) | geometry_evidence(scored, geometry)
+    evidence = all_evidence(scored, geometry, target, result.density_level if scored is model else None)
     if depth == "deep" and is_amino_acid(model).any():
         with nullcontext(executor) if executor else Executor() as workers:
             trial = trial_refinement(model, target, settings, workers, progress.part(0.1, 0.95))
-        trial_geometry, heavy = measure_geometry(trial, settings.restraint_files), heavy_atoms(trial)
-        of_trial = density_evidence(heavy, target) | geometry_evidence(heavy, trial_geometry)
+        of_trial = all_evidence(heavy_atoms(trial), measure_geometry(trial, settings.restraint_files), target)
         evidence |= trial_evidence(model, evidence, trial, of_trial, error_probability(trial, of_trial))
     probability = np.maximum(
         error_probability(model, evidence), least_probability(model, result.cc, result.unsupported)
@@ -102,11 +102,12 @@ def reassess_model(previous: Findings, model: Model, target: Target, settings: S
 
 def contradictions(fit: Findings, target: Target) -> tuple[str, ...]:
     """The remarks that `assess_model` makes on the resolution and the sequence, without the rest of its work."""
-    return _remarks(fit, _widest_curves(fit, target), _density_evidence(fit, heavy_atoms(fit.model), target))
+    return _remarks(fit, _widest_curves(fit, target), network_evidence(heavy_atoms(fit.model), target))
 
 
-def _density_evidence(fit: Findings, heavy: Model, target: Target) -> Evidence:
-    return density_evidence(heavy, target, fit.density_level if heavy is fit.model else None)
+def all_evidence(heavy: Model, geometry: Geometry, target: Target, level: np.ndarray | None = None) -> Evidence:
+    """For the `heavy_atoms` of a model. `level` is their `density_level`, if that is known."""
+    return density_evidence(heavy, target, level) | network_evidence(heavy, target) | geometry_evidence(heavy, geometry)
 
 
 def _remarks(fit: Findings, widest: Curves, evidence: Evidence) -> tuple[str, ...]:

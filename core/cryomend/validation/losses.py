@@ -1,7 +1,5 @@
 """The last check of every job: whatever it lost or tore is said."""
 
-from __future__ import annotations
-
 import numpy as np
 from scipy.spatial import KDTree
 

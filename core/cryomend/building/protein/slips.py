@@ -23,7 +23,7 @@ class Slip(NamedTuple):
 
 
 def find_slips(c: Conformation, profile: np.ndarray) -> list[Slip]:
-    """For each shift, the parts of the chain whose `restype_profile` prefers it, likeliest first."""
+    """For each shift, the parts of the chain whose `Survey.profile` prefers it, likeliest first."""
     found = []
     for low, high in c.stretches:
         for shift in SHIFTS:

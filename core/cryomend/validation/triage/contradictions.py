@@ -40,9 +40,9 @@ def resolution_remarks(curves: Curves, resolution: float, name: str) -> tuple[st
 
 def sequence_remarks(model: Model, evidence: Evidence) -> tuple[str, ...]:
     """For chains whose side chains the map shows clearly, and shows to be mostly of other types."""
-    judged, doubted = is_amino_acid(model) & (evidence["main_chain_density"] > _FITS), []
+    judged, doubted = is_amino_acid(model) & (evidence["looks_near"] > 0), []
     for chain, residues in model.by_chain(judged).items():
-        own, right = (evidence[name][residues].mean() for name in ("own_kind_fits", "right_kind_would_fit"))
+        own, right = (evidence[name][residues].mean() for name in ("own_restype_fits", "right_restype_would_fit"))
         if len(residues) >= _FEWEST_RESIDUES and right > _TELLING and own < _CONTRADICTED * min(right, _CERTAIN):
             doubted.append(chain)
     if not doubted:

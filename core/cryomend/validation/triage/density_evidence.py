@@ -18,7 +18,6 @@ from cryomend.maps.visibility import density_level
 from cryomend.model.chains import is_amino_acid
 from cryomend.model.model import Model
 from cryomend.progress import Progress
-from cryomend.validation.triage.sequence_evidence import Gain, sequence_evidence
 
 Evidence = dict[str, np.ndarray]
 """Named measures, each with a value for every residue."""
@@ -29,7 +28,6 @@ _MAIN_CHAIN = ("N", "CA", "C", "O", "OXT")
 _NEAR, _AROUND = 1.8, 4.0  # Å from the atoms: their own density, and their surroundings too
 _CONTACT, _BESIDE = 10.0, 5  # Å, and residues along the chain
 _SHARE_OF_FITTED_B = 0.5
-_TYPICAL_FREQUENCY = 0.75  # of the limit: where most of the information lies
 _GOOD_QUANTILE = 0.7  # what stands for the model's better residues
 _HIGH_PASS = 14.0  # Å: coarser detail is the outline of the molecule, and says nothing of a residue
 
@@ -48,7 +46,6 @@ def density_evidence(model: Model, target: Target, level: np.ndarray | None = No
     comparison = _Comparison(fit, allowed)
     observed, expected = comparison.weighted_maps()
     agreement = np.average(comparison.fsc, weights=comparison.box.counts)
-    strength = np.exp((typical - allowed) / 4 * (_TYPICAL_FREQUENCY / resolution) ** 2)
 
     count, residue = model.residue_count, model.residue_of_atom
     amino = is_amino_acid(model)[residue]
@@ -72,15 +69,15 @@ def density_evidence(model: Model, target: Target, level: np.ndarray | None = No
     lacking, on_main_chain = (wanted - here) / noise, mean(here, main)
     surplus = ndimage.maximum_filter((observed.values - expected.values) / noise, 2 * np.rint(2 / observed.voxel) + 1)
     surplus = surplus[tuple(np.rint(index).astype(int))]
-    gain, shortfall = comparison.gain(float(typical)), _shortfall(fit_z)
+    shortfall = _shortfall(fit_z)
     contrast = np.log(ratio(wide[:, 3], wide[:, 0]) + 0.05) / 2
-    return sequence_evidence(model, gain, strength) | {
+    return {
         "fit": fit_z,
         "fit_shortfall": shortfall,
         "shortfall_around": _mean_of_contacts(model, shortfall),
         "contrast_shortfall": _shortfall(contrast),
         "density_level": np.clip(density_level(model, target) if level is None else level, -0.2, 1.5),
-        "signal": np.full(count, np.log(np.clip(gain.overlap[0], 0.05, 5))),
+        "signal": np.full(count, np.log(np.clip(comparison.signal(float(typical)), 0.05, 5))),
         "wide_fit_shortfall": _shortfall(_fisher_z(wide)),
         "main_chain_misfit": np.log(_misfit(main_moments) / noise + 0.2),
         "side_chain_misfit": np.where(has_side, np.log(_misfit(side_moments) / noise + 0.2), 0),
@@ -113,15 +110,11 @@ class _Comparison:
         weight *= box.cell.prod() * np.sqrt(self.scaled.filled / max(box.multiplicity @ weight**2, 1))
         return self._map(weight * self.scaled.observed), self._map(weight * self._explained)
 
-    def gain(self, b: float) -> Gain:
-        """For a carbon atom of this B."""
+    def signal(self, b: float) -> float:
+        """How much a carbon atom of this B adds to the log likelihood."""
         box = self.box
         atom = self.likelihood.scale * form_factor("C", box.s2) * np.exp(-b / 4 * box.s2)
-        weighted = self.likelihood.weight * atom * -np.expm1(-box.s2 * _HIGH_PASS**2)
-        radii, s = np.linspace(0, 12, 61), np.sqrt(box.s2)
-        power, edges = np.histogram(s, 100, weights=box.multiplicity * weighted * atom)
-        overlap = np.sinc(np.outer(radii, edges[1:] + edges[:-1])) @ power
-        return Gain(self._map(box.cell.prod() * weighted * (self.scaled.observed - self._explained)), radii, overlap)
+        return float(box.multiplicity @ (self.likelihood.weight * atom**2 * -np.expm1(-box.s2 * _HIGH_PASS**2)))
 
     def _map(self, coefficients: np.ndarray) -> DensityMap:
         values = self.box.synthesise(coefficients, self._shape)

@@ -61,7 +61,8 @@ def trial_evidence(model: Model, evidence: Evidence, trial: Model, of_trial: Evi
         "moved_far": far,
         "gain": gain,
         "gain_where_moved": gain * far,
-        "side_chains_gain_where_moved": far * np.clip(of_trial["own_kind_fits"] - evidence["own_kind_fits"], -3, 3),
+        "side_chains_gain_where_moved": far
+        * np.clip(of_trial["own_restype_fits"] - evidence["own_restype_fits"], -3, 3),
         "moved_from_weak_density": far * np.clip(1 - evidence["density_level"] / _WEAK, 0, 1),
         "moved_off_the_trace": np.log(np.clip(KDTree(before[amino]).query(after)[0], 2, 12) / 2) * amino,
         "trial_doubt": error,
