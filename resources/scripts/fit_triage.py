@@ -152,7 +152,7 @@ def main() -> None:
     parser.add_argument("source", type=Path)
     parser.add_argument("--work", type=Path, required=True)
     parser.add_argument("--exclude", type=Path, required=True, help="PDB ids to leave out: test cases and homologs")
-    parser.add_argument("--decoys", type=int, default=200, help="half as many unrepaired ones follow")
+    parser.add_argument("--decoys", type=int, default=120, help="half as many unrepaired ones follow")
     options = parser.parse_args()
     options.work.mkdir(exist_ok=True)
     make = partial(example, options.source, options.work, excluded_entries(options.exclude))

@@ -11,10 +11,10 @@ _MUCH_FINER, _MUCH_COARSER = 1.3, 1.25
 _SIGNAL, _NO_SIGNAL, _FITS = 0.5, 0.2, 0.6
 """Values of the map-model FSC."""
 _FEWEST_RESIDUES = 30
-_TELLING, _CERTAIN = 0.8, 1.5
-"""Mean log odds that right side chains would earn: from where the map tells, and the most that rigid rotamers do."""
+_TELLING = 1.15
+"""Mean log odds that right side chains would earn. In weaker maps, right chains earned only a quarter of them."""
 _CONTRADICTED = 0.55
-"""A share of those odds. In maps that tell, right chains earned 0.69 or more, and a paralog 0.44."""
+"""A share of those odds. In maps that tell, right chains earned 0.89 or more, and two paralogs 0.27 or less."""
 
 
 def resolution_remarks(curves: Curves, resolution: float, name: str) -> tuple[str, ...]:
@@ -43,7 +43,7 @@ def sequence_remarks(model: Model, evidence: Evidence) -> tuple[str, ...]:
     judged, doubted = is_amino_acid(model) & (evidence["looks_near"] > 0), []
     for chain, residues in model.by_chain(judged).items():
         own, right = (evidence[name][residues].mean() for name in ("own_restype_fits", "right_restype_would_fit"))
-        if len(residues) >= _FEWEST_RESIDUES and right > _TELLING and own < _CONTRADICTED * min(right, _CERTAIN):
+        if len(residues) >= _FEWEST_RESIDUES and right > _TELLING and own < _CONTRADICTED * right:
             doubted.append(chain)
     if not doubted:
         return ()

@@ -1,4 +1,4 @@
-"""What the residue network reads in the map at each residue. No program's refinement has optimised any of it."""
+"""What the residue network reads in the map at each residue."""
 
 import numpy as np
 from scipy.special import log_expit, softmax
