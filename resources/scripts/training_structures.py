@@ -19,7 +19,7 @@ from structure_database import StructureDatabase, read_structure_database
 from training_side_chains import packed_side_chains
 
 from cryomend.compiled import kernel
-from cryomend.library.amino_acids import ATOM_NAMES, BACKBONE, BLOSUM62, LETTERS, MAX_ATOMS, restypes_of
+from cryomend.library.amino_acids import BACKBONE, BLOSUM62, LETTERS, SLOT_NAMES, restypes_of
 from cryomend.library.fragments import COIL
 from cryomend.library.ramachandran import FAVOURED
 from cryomend.model.geometry import dihedrals
@@ -87,7 +87,7 @@ def packed_structure(database: StructureDatabase, rows: slice, rng: np.random.Ge
     restype = database.restype[rows]
     built = packed_side_chains(restype, database.backbone[rows], database.torsions[rows, :2], rng)
     owner, slot = np.nonzero(np.isfinite(built[..., 0]))
-    name = np.array([(*names, *[""] * MAX_ATOMS)[:MAX_ATOMS] for names in ATOM_NAMES])[restype[owner], slot]
+    name = SLOT_NAMES[restype[owner], slot]
     b = gaussian_filter1d(rng.exponential(np.where(database.secondary[rows] == COIL, 25, 12)), 2).astype(np.float32)
     xyz = built[owner, slot].astype(np.float32)
     return _structure(restype, owner.astype(np.int32), name, name.astype("U1"), xyz, b[owner])

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from cryomend.library.amino_acids import ATOM_NAMES, BACKBONE, CB, restypes_of
+from cryomend.library.amino_acids import ATOM_NAMES, BACKBONE, CB, restypes_of, slots_of
 from cryomend.library.rotamers import likeliest_chi
 from cryomend.library.side_chains import build_side_chains
 from cryomend.model.geometry import dihedrals
@@ -34,10 +34,9 @@ def trimmed_side_chains(model: Model) -> np.ndarray:
     """The residues that were cut back to Cβ or beyond on purpose. Where most are, the model is merely unfinished."""
     restypes, sizes = restypes_of(model.residue_name), np.array([len(names) for names in ATOM_NAMES])
     long = (restypes >= 0) & (sizes[restypes] > CB + 1)
-    short = np.zeros(model.residue_count, bool)
-    for restype in np.unique(restypes[long]):
-        atoms = np.isin(model.atom_name, ATOM_NAMES[restype][CB + 1 :]) & np.isin(model.altloc, ["", "A"])
-        short |= (restypes == restype) & (np.bincount(model.residue_of_atom, atoms) < sizes[restype] - CB - 1)
+    slots = slots_of(restypes[model.residue_of_atom], model.atom_name)
+    beyond_cb = np.bincount(model.residue_of_atom, (slots > CB) & np.isin(model.altloc, ["", "A"]))
+    short = beyond_cb < sizes[restypes] - CB - 1
     trimmed = long & short & (model.atoms_named("CB") >= 0)
     return trimmed & (trimmed.sum() <= _MOST_TRIMMED * long.sum())
 

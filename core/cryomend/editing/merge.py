@@ -13,8 +13,9 @@ _MOST_SHARED, _SAME_PLACE = 5, 3.0  # residues that two pieces may both have, an
 def graft(model: Model, donor: Model, residues: np.ndarray) -> Model:
     """`model` with the mask `residues` of `donor`, each in the chain and at the number that it has there."""
     both = concatenate([model, with_header(donor.keep_residues(residues), sequences={})])
-    bonded_after = np.append(joined_to_next(model), joined_to_next(donor)[residues])
-    bonded_before = np.append(np.roll(joined_to_next(model), 1), np.roll(joined_to_next(donor), 1)[residues])
+    own, donated = joined_to_next(model), joined_to_next(donor)
+    bonded_after = np.append(own, donated[residues])
+    bonded_before = np.append(np.roll(own, 1), np.roll(donated, 1)[residues])
     order = _by_number(both, both.chain[model.residue_count])
     whole, new = both.take_residues(order), order >= model.residue_count
     next_in_turn = np.append((np.diff(whole.number) == 1) & (whole.chain[1:] == whole.chain[:-1]), False)

@@ -57,7 +57,8 @@ def dock(
     placed = [replace(start, xyz=np.where(atoms, moved(start.xyz, poses[0].transform), start.xyz))]
     for index, pose in enumerate(poses):
         names = {chain: next(fresh) if index else chain for chain in chains}
-        placed += [copy_as(replace(part, xyz=moved(part.xyz, pose.transform)), names)] * bool(index)
+        if index:
+            placed.append(copy_as(replace(part, xyz=moved(part.xyz, pose.transform)), names))
         job.notes.append(f"Placed {', '.join(names.values())} with a z-score of {pose.z:.1f}.")
     if len(poses) < copies:
         job.notes.append(f"The map convincingly holds only {len(poses)} of the {copies} copies.")

@@ -99,7 +99,7 @@ class Workbench:
 
     @cached_property
     def repairer(self) -> Repairer:
-        return self._repairer_of(self._free_model)
+        return self._repairer_of(self._editing.model)
 
     def prepare(self, _: Progress) -> None:
         """Get ready for a repair."""
@@ -118,7 +118,7 @@ class Workbench:
 
     def put_back(self, _: Progress, first: int, last: int, stretch: MovedStretch) -> list[Offer]:
         """The stretch as the start had it."""
-        old = self._repairer_of(stretch.put_back(self._free_model)).rejoin(first, last)
+        old = self._repairer_of(stretch.put_back(self._editing.model)).rejoin(first, last)
         now, then = (self._correlation(each)[first : last + 1].mean() for each in (self._job.model, old))
         return [self._offer(old, "As in the start", f"CC {then - now:+.2f}", then > now)]
 
@@ -126,7 +126,7 @@ class Workbench:
         """Where the file gave no sequence, the residues that the chain had when it was `opened` stand in for one."""
         from cryomend.building.complete import complete_model
 
-        model, chain, index = self._free_model, str(self.model.chain[first]), np.arange(self.model.residue_count)
+        model, chain, index = self._editing.model, str(self.model.chain[first]), np.arange(self.model.residue_count)
         as_opened = tuple(opened.residue_name[is_amino_acid(opened) & (opened.chain == chain)].tolist())
         start = with_header(model, sequences={chain: model.header.sequences.get(chain, as_opened)})
         start = replace(start, movable=model.movable & (index >= first) & (index <= last))
@@ -147,7 +147,7 @@ class Workbench:
         if first_step:
             self._pulled = self.repairer
             del self.repairer  # a pull changes it
-            self._pulled_atom = int(self.model.atom_index_in(self._free_model)[atom])
+            self._pulled_atom = int(self.model.atom_index_in(self._editing.model)[atom])
         pulled = self._pulled.pull(self._pulled_atom, xyz)
         if first_step:
             self._first_pulled = self._editing.as_given(pulled)
@@ -155,14 +155,14 @@ class Workbench:
         return replace(self._first_pulled, xyz=pulled.xyz[self._shown_atoms])
 
     @cached_property
-    def _free_model(self) -> Model:
+    def _editing(self) -> Job:
         """Scores are of the model as it is, and repairs start from its chemistry as a job would settle it."""
-        self._editing = job = copy(self._job)
+        job = copy(self._job)
         job.notes = []
         job.choose(None, self._freeze or None)
         job.read_chemistry()
         job.keep_trims()
-        return job.model
+        return job
 
     def _repairer_of(self, model: Model) -> Repairer:
         from cryomend.building.repairs import Repairer

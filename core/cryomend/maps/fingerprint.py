@@ -1,10 +1,9 @@
 """Telling one map from another, and recording that a model has been fitted to one."""
 
 import hashlib
-from dataclasses import replace
 
 from cryomend.maps.density_map import DensityMap
-from cryomend.model.model import Model, SeenMap
+from cryomend.model.model import Model, SeenMap, with_header
 
 
 def fingerprint(density: DensityMap) -> str:
@@ -18,4 +17,4 @@ def having_seen(model: Model, density: DensityMap) -> Model:
     key, seen = fingerprint(density), model.header.maps_seen
     if any(each.fingerprint == key for each in seen):
         return model
-    return replace(model, header=replace(model.header, maps_seen=(*seen, SeenMap(key, density.name))))
+    return with_header(model, maps_seen=(*seen, SeenMap(key, density.name)))

@@ -10,6 +10,8 @@ from cryomend.model.model import AtomAddress, Link, Model, residue_keys, with_he
 JOINED, BROKEN = "joined", "broken"
 """Kinds of link that overrule geometry about a peptide bond. They are never written to a model file."""
 
+CHAIN_BONDS = ({"C", "N"}, {"O3'", "P"})
+
 _BOND = 2.0  # Å: longer than C-N (1.33) or O-P (1.6), and shorter than any contact
 _CA_STEP, _CA_BOND = 3.8, 4.3  # Å: Cα to Cα across a trans peptide, and the same with room for error
 _NUCLEOTIDE_STEP, _PLAY = 7.0, 3.0  # Å: an extended nucleotide, and how far a rough model may put an end astray
@@ -110,6 +112,10 @@ def address_of(model: Model, residue: int | np.integer, atom_name: str, altloc: 
     return AtomAddress(
         str(model.chain[residue]), int(model.number[residue]), str(model.insertion[residue]), atom_name, altloc
     )
+
+
+def atom_address(model: Model, atom: int, altloc: str = "") -> AtomAddress:
+    return address_of(model, model.residue_of_atom[atom], str(model.atom_name[atom]), altloc)
 
 
 def _tabulated_as(model: Model, is_of_kind: Callable[[gemmi.ResidueInfo], bool]) -> np.ndarray:

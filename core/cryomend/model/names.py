@@ -17,3 +17,7 @@ def is_water(model: Model) -> np.ndarray:
     """For each residue, whether it has one of water's names and no carbon."""
     carbons = np.bincount(model.residue_of_atom[model.element == "C"], minlength=model.residue_count)
     return np.isin(model.residue_name, WATERS + SIMULATED_WATERS) & (carbons == 0)
+
+
+def heavy_atom_counts(model: Model) -> np.ndarray:
+    return np.bincount(model.residue_of_atom[~np.isin(model.element, HYDROGENS)], minlength=model.residue_count)

@@ -10,7 +10,7 @@ import numpy as np
 
 from cryomend.model.chains import is_polymer
 from cryomend.model.model import Model
-from cryomend.model.names import HYDROGENS, STANDARD_RESIDUES, is_water
+from cryomend.model.names import STANDARD_RESIDUES, heavy_atom_counts, is_water
 
 # By judgement: errors in Å between successive tokens that mean a bond, and a chain's end.
 _BONDED, _APART = 4.0, 10.0
@@ -30,7 +30,7 @@ class _Chain(NamedTuple):
 def token_rows(model: Model, error: np.ndarray) -> np.ndarray | None:
     """A row for each residue, of use for the polymer ones. None if no layout fits the matrix, or several do."""
     polymer, size = is_polymer(model), len(error)
-    atoms = np.bincount(model.residue_of_atom[~np.isin(model.element, HYDROGENS)], minlength=model.residue_count)
+    atoms = heavy_atom_counts(model)
     standard = polymer & np.isin(model.residue_name, STANDARD_RESIDUES)
     ligands = np.where(polymer | is_water(model), 0, atoms)
     with_ligands, by_atom = polymer + ligands, np.where(polymer & ~standard, atoms, polymer + ligands)

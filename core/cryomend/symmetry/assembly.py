@@ -9,7 +9,7 @@ from scipy.spatial import KDTree
 from cryomend.editing.merge import graft
 from cryomend.editing.residues import copy_as, delete
 from cryomend.errors import InputError
-from cryomend.model.chains import address_of, is_polymer
+from cryomend.model.chains import atom_address, is_polymer
 from cryomend.model.formats.declared_links import linked_atoms
 from cryomend.model.model import Link, Model, concatenate, relabelled, residue_keys, unused_chain_names, with_header
 from cryomend.model.poses import moved
@@ -121,7 +121,7 @@ def assembly_of(unit: Model, operators: np.ndarray, like: Model | None = None) -
         same = np.linalg.norm(places[:, None] - places, axis=-1) < _SAME_LIGAND
         repeated[:, residue] = same.argmax(1) < np.arange(len(places))
     occupancy = np.minimum(unit.occupancy * fixed.sum(0)[unit.residue_of_atom], np.maximum(unit.occupancy, 1))
-    unit = replace(unit, occupancy=occupancy, header=replace(unit.header, operators=None))
+    unit = replace(with_header(unit, operators=None), occupancy=occupancy)
     names = {(0, chain): chain for chain in unit.chain.tolist() if chain.isascii() and chain.isalnum()}
     if like is not None:
         names |= _inherited_names(unit, operators, like)
@@ -144,7 +144,7 @@ def _with_links_between_copies(assembly: Model, unit: Model, operators: np.ndarr
             lengths = np.linalg.norm(here[:, None] - there, axis=-1) + np.diag(np.full(len(here), np.inf))
             for one, other in np.argwhere(lengths < lengths.min() + 0.01):
                 atoms = np.asarray(tree.query([here[one], there[other]])[1])
-                a, b = (address_of(assembly, assembly.residue_of_atom[n], str(assembly.atom_name[n])) for n in atoms)
+                a, b = (atom_address(assembly, atom) for atom in atoms)
                 links[frozenset((a, b))] = Link(a, b, kind)
     return with_header(assembly, links=tuple(links.values()))
 

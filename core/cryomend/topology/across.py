@@ -47,7 +47,8 @@ def with_links_to_copies(unit: Model, whole: Model) -> Model:
         own, other = sorted(ends, key=lambda atom: kept[atom] < 0)
         if kept[own] >= 0 > kept[other] and len(alike := np.flatnonzero(unit.atom_name == whole.atom_name[other])):
             distance = np.linalg.norm(moved(unit.xyz[alike], operators[1:]) - whole.xyz[other], axis=-1).min(0)
-            bonds += [Bond(kept[own], alike[distance.argmin()], kind)] * bool(distance.min() < _SAME_ATOM)
+            if distance.min() < _SAME_ATOM:
+                bonds.append(Bond(kept[own], alike[distance.argmin()], kind))
     links = [*unit.header.links, *(replace(each, across=True) for each in as_links(unit, bonds))]
     return with_header(
         unit, links=tuple({(frozenset((each.first, each.second)), each.across): each for each in links}.values())

@@ -71,9 +71,8 @@ def _replaced(model: Model, atom: int, partner: int, gone: np.ndarray) -> list[i
     neighbours = heavy_neighbours(atom)
     ends = [each for each in neighbours if len(heavy_neighbours(each)) == 1 and model.element[each] != "C"]
     elements = model.element[[*neighbours, partner]].tolist()
-    if (
-        model.element[atom] == "C"
-    ):  # an acid or a hemiacetal gives up one of its three, and a carbamate has none to give
+    if model.element[atom] == "C":
+        # An acid or a hemiacetal gives up one of its three, and a carbamate has none to give.
         crowded = len(elements) > 4 or ("C" in elements[:-1] and sum(each in "NOS" for each in elements) > 2)
     else:
         crowded = model.element[atom] == "P" and len(elements) > 4 and model.element[partner] == "O"

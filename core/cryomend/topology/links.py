@@ -6,10 +6,10 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from cryomend.library.monomers import monomer_library
-from cryomend.model.chains import address_of, is_polymer, joined_to_next, phosphate_to_next
+from cryomend.model.chains import CHAIN_BONDS, atom_address, is_polymer, joined_to_next, phosphate_to_next
 from cryomend.model.formats.declared_links import linked_atoms
 from cryomend.model.geometry import bond_angles
-from cryomend.model.model import AtomAddress, Link, Model
+from cryomend.model.model import Link, Model
 from cryomend.model.names import STANDARD_RESIDUES, WATERS
 from cryomend.topology.elements import covalent_radius, metal_atoms
 from cryomend.topology.metals import coordinating_atoms
@@ -65,11 +65,7 @@ def undeclared_bonds(model: Model, declared: list[Bond]) -> list[Bond]:
 
 
 def as_links(model: Model, bonds: list[Bond]) -> tuple[Link, ...]:
-    return tuple(Link(_address(model, first), _address(model, second), kind) for first, second, kind in bonds)
-
-
-def _address(model: Model, atom: int) -> AtomAddress:
-    return address_of(model, model.residue_of_atom[atom], str(model.atom_name[atom]))
+    return tuple(Link(atom_address(model, first), atom_address(model, second), kind) for first, second, kind in bonds)
 
 
 def _disulfides(model: Model) -> list[Bond]:
@@ -149,7 +145,7 @@ def _covalent_links(model: Model) -> list[Bond]:
     for (here, there), pairs in contacts.items():
         for first, second, length in pairs:
             ends = [(str(model.residue_name[residue_of[a]]), str(model.atom_name[a])) for a in (first, second)]
-            like_a_chain = {ends[0][1], ends[1][1]} in ({"C", "N"}, {"O3'", "P"})
+            like_a_chain = {ends[0][1], ends[1][1]} in CHAIN_BONDS
             if polymer[here] and polymer[there] and abs(here - there) == 1 and like_a_chain:
                 continue
             elements = {model.element[first], model.element[second]}

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from cryomend.model.model import Model
-from cryomend.model.names import HYDROGENS, STANDARD_RESIDUES
+from cryomend.model.names import STANDARD_RESIDUES, heavy_atom_counts
 from cryomend.model.selection import short_selection
 from cryomend.topology.chemistry import chain_bonds
 from cryomend.topology.links import Bond, bonded_within, declared_bonds
@@ -18,7 +18,7 @@ _MOST_LISTED = 8
 def changes_of_composition(before: Model, after: Model) -> list[str]:
     """Notes on the atoms of `before` that `after` has lost or gained, and on the bonds that it has opened."""
     index, notes = before.index_in(after), []
-    old, new = (np.bincount(each.residue_of_atom, ~np.isin(each.element, HYDROGENS)) for each in (before, after))
+    old, new = heavy_atom_counts(before), heavy_atom_counts(after)
     gained = np.where(index < 0, -old, (new[index] - old) * (before.residue_name == after.residue_name[index]))
     if (gained > 0).any():
         notes.append(f"Built {gained[gained > 0].sum():,.0f} atoms that amino acids lacked.")

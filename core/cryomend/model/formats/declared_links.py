@@ -7,12 +7,11 @@ from collections.abc import Iterator
 import gemmi
 import numpy as np
 
-from cryomend.model.chains import address_of
+from cryomend.model.chains import CHAIN_BONDS, atom_address
 from cryomend.model.model import AtomAddress, Link, Model, find_in, residue_keys
 
 _CONECT = re.compile(r"^CONECT(.{1,25})", re.MULTILINE)  # later columns once held hydrogen bonds
 _CONECT_SLACK = 0.5  # Å over the covalent radii: a longer one is left from before the atoms were renumbered
-_CHAIN_BONDS = ({"C", "N"}, {"O3'", "P"})
 
 
 def linked_atoms(model: Model) -> Iterator[tuple[int, int, Link]]:
@@ -44,12 +43,10 @@ def conect_pairs(text: str, serials: np.ndarray) -> np.ndarray:
 
 def links_of(model: Model, declared: list[tuple[int, int, Link]], conect: np.ndarray) -> tuple[Link, ...]:
     """Under the names that the atoms now have. CONECT adds what joins residues other than a chain's own bonds."""
-
-    def address(atom: int, altloc: str) -> AtomAddress:
-        return address_of(model, model.residue_of_atom[atom], str(model.atom_name[atom]), altloc)
-
     links = {
-        frozenset((a, b)): Link(address(a, link.first.altloc), address(b, link.second.altloc), link.kind)
+        frozenset((a, b)): Link(
+            atom_address(model, a, link.first.altloc), atom_address(model, b, link.second.altloc), link.kind
+        )
         for a, b, link in declared
     }
     residues = model.residue_of_atom[conect]
@@ -57,11 +54,11 @@ def links_of(model: Model, declared: list[tuple[int, int, Link]], conect: np.nda
         elements = [gemmi.Element(symbol) for symbol in model.element[[a, b]].tolist()]
         adjacent = abs(model.residue_of_atom[a] - model.residue_of_atom[b]) == 1
         adjacent &= model.chain[model.residue_of_atom[a]] == model.chain[model.residue_of_atom[b]]
-        in_turn = adjacent and set(model.atom_name[[a, b]].tolist()) in _CHAIN_BONDS
+        in_turn = adjacent and set(model.atom_name[[a, b]].tolist()) in CHAIN_BONDS
         metal = any(element.is_metal for element in elements)
         reach = sum(element.covalent_r for element in elements) + _CONECT_SLACK * (1 + metal)
         if not in_turn and model.distance(a, b) < reach and not any(element.is_hydrogen for element in elements):
             kind = "metal" if metal else "disulfide" if (model.atom_name[[a, b]] == "SG").all() else "covalent"
-            first, second = (address(atom, str(model.altloc[atom])) for atom in (a, b))
+            first, second = (atom_address(model, atom, str(model.altloc[atom])) for atom in (a, b))
             links.setdefault(frozenset((a, b)), Link(first, second, kind))
     return tuple(links.values())

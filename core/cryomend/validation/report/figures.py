@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cryomend.model.names import HYDROGENS
+from cryomend.model.names import heavy_atom_counts
 from cryomend.symmetry.assembly import coinciding_copies
 from cryomend.validation.findings import Findings
 from cryomend.validation.scores import q_score
@@ -30,7 +30,7 @@ def figures(result: Findings) -> list[Figure]:
     free, limit = curves.free, f"{result.resolution:g} Å"
     phase_error = None if curves.phase_error is None else curves.average(curves.phase_error)
     wrong = None if result.depth == "fit" else result.probably_wrong.sum()
-    atoms = np.bincount(model.residue_of_atom[~np.isin(model.element, HYDROGENS)], minlength=model.residue_count)
+    atoms = heavy_atom_counts(model)
     # An ion on an axis is in the assembly fewer times.
     copies = len(result.operators) // coinciding_copies(model, result.operators).sum(0)
     unit = ", one unit" if len(result.operators) > 1 else ""
