@@ -1,6 +1,7 @@
 """How the cost of a refinement grows: with symmetry, with the number of residues, and at the size of a ribosome.
+And that of building from the map and the sequences alone.
 
-    python benchmarks/size.py [symmetry] [residues] [ribosome] [--effort standard]
+    python benchmarks/size.py [symmetry] [residues] [building] [ribosome] [--effort standard]
 
 Every case is made of the demo's two chains, from their spoilt start, in a map simulated from the deposited model.
 Each job is a process of its own, timed whole. Peak memory needs a Unix.
@@ -24,7 +25,9 @@ from startup import COMMAND
 
 from cryomend import DensityMap, Model, demo_files, read_model, write_map, write_model
 from cryomend.maps.simulate import simulate_map
+from cryomend.model.chains import is_amino_acid
 from cryomend.model.poses import moved
+from cryomend.sequence.entities import records_of
 from cryomend.symmetry.assembly import assembly_of
 from cryomend.symmetry.description import Symmetry
 from cryomend.symmetry.groups import Placed
@@ -42,23 +45,35 @@ class Cost(NamedTuple):
         return f"{self.wall:.1f} s, {self.cpu:.1f} s CPU, {self.gigabytes:.2f} GB, {self.within_1a:.0%} within 1 Å"
 
 
-def refine(start: Model, truth: Model, folder: Path, *options: str) -> Cost:
-    write_model(start, folder / "start.cif")
-    command = [*COMMAND, "refine", "start.cif", "map.mrc", "--out", "out.cif"]
+def timed(folder: Path, *arguments: str) -> tuple[float, float, float, Model]:
+    """A command's wall and CPU seconds, its peak memory in GB, and its model."""
+    command = [*COMMAND, *arguments, "--out", "out.cif", "--resolution", str(RESOLUTION)]
     began = time.perf_counter()
     with (folder / "log").open("w") as log:
-        job = subprocess.Popen(
-            [*command, "--resolution", str(RESOLUTION), *options], cwd=folder, stdout=log, stderr=log
-        )
+        job = subprocess.Popen(command, cwd=folder, stdout=log, stderr=log)
     _, status, usage = os.wait4(job.pid, 0)
     wall = time.perf_counter() - began
     if status:
         sys.exit((folder / "log").read_text())
-    refined = read_model(folder / "out.cif")
+    peak = usage.ru_maxrss / (1e9 if sys.platform == "darwin" else 1e9 / 1024)
+    return wall, usage.ru_utime + usage.ru_stime, peak, read_model(folder / "out.cif")
+
+
+def refine(start: Model, truth: Model, folder: Path, *options: str) -> Cost:
+    write_model(start, folder / "start.cif")
+    *cost, refined = timed(folder, "refine", "start.cif", "map.mrc", *options)
     true = truth.xyz[truth.atom_name == "CA"]
     errors = np.linalg.norm(refined.xyz[refined.atom_name == "CA"][: len(true)] - true, axis=1)
-    peak = usage.ru_maxrss / (1e9 if sys.platform == "darwin" else 1e9 / 1024)
-    return Cost(wall, usage.ru_utime + usage.ru_stime, peak, float(np.mean(errors < 1)))
+    return Cost(*cost, float(np.mean(errors < 1)))
+
+
+def build(truth: Model, folder: Path, *options: str) -> Cost:
+    """A residue counts only if it is of the right type."""
+    (folder / "chains.fasta").write_text("".join(f">{name}\n{letters}\n" for name, letters in records_of([truth])))
+    *cost, built = timed(folder, "build", "map.mrc", "--sequence", "chains.fasta", *options)
+    protein = is_amino_acid(truth)
+    errors, nearest = KDTree(built.xyz[built.central_atoms]).query(truth.xyz[truth.central_atoms[protein]])
+    return Cost(*cost, float(np.mean((errors < 1) & (built.residue_name[nearest] == truth.residue_name[protein]))))
 
 
 def simulate(whole: Model, folder: Path, size: int | None = None, seed: int = 0) -> None:
@@ -117,6 +132,15 @@ def residues(folder: Path, *options: str) -> None:
     print(f"Ratio {costs[1].wall / costs[0].wall:.1f} (target: at most 12)")
 
 
+def building(folder: Path, *options: str) -> None:
+    costs = []
+    for copies in (1, 10):
+        save_map(truth := lattice(copies)[1], folder)
+        costs.append(build(truth, folder, *options))
+        print(f"Building {is_amino_acid(truth).sum():,} residues: {costs[-1]}")
+    print(f"Ratio {costs[1].wall / costs[0].wall:.1f} (targets: the first under 40 s and 1.5 GB, and at most 12)")
+
+
 def ribosome(folder: Path, *options: str) -> None:
     start, truth = lattice(-(-150_000 // demo_pair(np.zeros(3))[0].atom_count))
     save_map(truth, folder, 400)
@@ -124,7 +148,7 @@ def ribosome(folder: Path, *options: str) -> None:
 
 
 def main() -> None:
-    cases = {case.__name__: case for case in (symmetry, residues, ribosome)}
+    cases = {case.__name__: case for case in (symmetry, residues, building, ribosome)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("cases", nargs="*", default=list(cases))
     parser.add_argument("--effort", default="standard")
@@ -133,6 +157,7 @@ def main() -> None:
         start, truth = lattice(1)
         save_map(truth, Path(name))
         refine(start, truth, Path(name), "--effort", "quick")  # so that no timed job compiles
+        build(truth, Path(name), "--effort", "quick")
         for case in arguments.cases:
             cases[case](Path(name), "--effort", arguments.effort)
 

@@ -51,6 +51,14 @@ def test_the_common_tasks_work(example_folder, capsys):
     assert cryomend.read_model("whole.cif").residue_count == cryomend.read_model("built.cif").residue_count == 52
 
 
+def test_the_building_examples_work(example_folder, capsys):
+    for arguments in commands(ROOT / "docs/building.md"):
+        assert cli.main([*arguments, "--effort", "quick"]) == 0, capsys.readouterr().err
+    assert [cryomend.read_model(f"{name}.cif").residue_count > 48 for name in ("built", "assembled", "extended")] == [
+        True
+    ] * 3
+
+
 def test_the_python_examples_work(example_folder, capsys):
     exec("".join(blocks(ROOT / "docs/python.md", "python")), {})
     assert capsys.readouterr().out.endswith("Stopped.\n")

@@ -98,6 +98,7 @@ class MainWindow(Services):
         self.scoring.misfit_found.connect(self._offer_remedy)
         self.scoring.mates_appeared.connect(self.view.show_mates)
         jobs.scored.connect(self.scoring.take)
+        jobs.flip_wanted.connect(self.opener.flip_maps)
         jobs.moved_far.connect(self.view.show_all)
         self.segments.offers.appeared.connect(partial(self.workspace.open_page, "Segments"))
         self.segments.offers.finished.connect(self.view.setFocus)
@@ -141,7 +142,8 @@ class MainWindow(Services):
 
     def _offer_remedy(self, why: str, size: float | None) -> None:
         resize = (f"Use {size or 0:g} Å", partial(self.opener.set_voxel_size, size))
-        self.notices.tell(why, resize if size else ("Dock", self.commands["job dock"].trigger), topic=MISFIT)
+        placing = [(title, self.commands[f"job {title.lower()}"].trigger) for title in ("Dock", "Build")]
+        self.notices.tell(why, *[resize] if size else placing, topic=MISFIT)
 
     def _pull(self, atom: int, xyz: Any) -> None:
         try:

@@ -26,7 +26,7 @@ EXTENTS = {
 }
 DRAWINGS = {"automatic": "Ribbon, with sticks in close-ups", "ribbon": "Ribbon", "sticks": "Sticks", "hidden": "Hidden"}
 COMPUTED_MAPS = {"difference": "&Difference map", "sharpened": "&Sharpened map", "model": "&Model's own map"}
-JOB_KEYS = {"refine": ("Ctrl+R",), "validate": ("Ctrl+T",)}
+JOB_KEYS = {"refine": ("Ctrl+R",), "build": ("Ctrl+B",), "validate": ("Ctrl+T",)}
 
 
 def build_menus(window: Services) -> None:
@@ -329,9 +329,19 @@ def _repair(window: Services, menu: QMenu) -> None:
 
 
 def _jobs(window: Services, menu: QMenu) -> None:
-    add = partial(window.commands.add, menu, enabled=lambda: window.document.model)
+    def has_model() -> object:
+        return window.document.model
+
+    def has_map() -> object:
+        return window.document.state.maps
+
+    add = partial(window.commands.add, menu, enabled=has_model)
     for kind, job in JOBS.items():
-        add(f"job {kind}", job.title, partial(window.jobs.add, kind), *JOB_KEYS.get(kind, ()), purpose=job.purpose)
+        needed = has_map if kind == "build" else has_model
+        keys = JOB_KEYS.get(kind, ())
+        add(f"job {kind}", job.title, partial(window.jobs.add, kind), *keys, purpose=job.purpose, enabled=needed)
+    add("build here", "Build &here", lambda: window.jobs.add("build", near=window.view.destination.centre), "Shift+B",
+        purpose="Trace the unexplained density at the centre of the view", enabled=has_map)  # fmt: skip
     add(
         "batch",
         "Refine &many starts…",
@@ -344,6 +354,7 @@ def _jobs(window: Services, menu: QMenu) -> None:
         "&Options…",
         lambda: dialogs.edit_options(window, window.document),
         purpose="Sequence, frozen residues, restraints and more",
+        enabled=lambda: has_model() or has_map(),
     )
     add(
         "stop",

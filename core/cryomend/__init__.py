@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from cryomend.errors import InputError as InputError
     from cryomend.errors import PlacementError as PlacementError
     from cryomend.jobs.batch import batch as batch
+    from cryomend.jobs.build import build as build
     from cryomend.jobs.complete import complete as complete
     from cryomend.jobs.demo import demo as demo
     from cryomend.jobs.dock import dock as dock
@@ -33,10 +34,11 @@ if TYPE_CHECKING:
     from cryomend.model.model import Model as Model
     from cryomend.progress import Progress as Progress
 
+_JOBS = ("batch", "build", "complete", "demo", "dock", "fit_b", "refine", "register", "validate")
 # Each name is imported on first use, so that the command line starts without numpy or numba.
 _HOMES = {
     **dict.fromkeys(["Cancelled", "CryomendError", "InputError", "PlacementError"], "errors"),
-    **{job: f"jobs.{job}" for job in ("batch", "complete", "demo", "dock", "fit_b", "refine", "register", "validate")},
+    **{job: f"jobs.{job}" for job in _JOBS},
     **dict.fromkeys(["read_map", "write_map"], "maps.mrc"),
     **dict.fromkeys(["read_model", "write_model"], "model.formats.io"),
     "DensityMap": "maps.density_map",

@@ -51,5 +51,11 @@ class Progress:
         """The progress of a step that takes this one from `start` to `end`."""
         return replace(self, span=(self._overall(start), self._overall(end)))
 
+    def showing(self, shown: Callable[[Model], Model | None]) -> Progress:
+        """The same, with each model that it reports changed for the listener."""
+        if not (listener := self.listener):
+            return self
+        return replace(self, listener=lambda news: listener(replace(news, model=news.model and shown(news.model))))
+
     def _overall(self, fraction: float) -> float:
         return self.span[0] + fraction * (self.span[1] - self.span[0])

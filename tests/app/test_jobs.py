@@ -21,6 +21,7 @@ from cryomend_app.document.settings import Options
 from cryomend_app.scene.colours import track
 from cryomend_app.worker.catalogue import JOBS, keywords_for
 from cryomend_app.worker.map_files import MapFiles
+from cryomend_app.worker.tasks import run_job
 
 
 def errors(model, truth):
@@ -266,8 +267,29 @@ def test_the_scheduler_setting_reaches_the_job(ready):
 
 @pytest.mark.parametrize("job", sorted(JOBS.keys() - {"symmetry"}))
 def test_the_window_reaches_every_option_of_every_job(job):
-    from_the_window = {*vars(Options()), *MapFiles.__annotations__, "select", "threads", "scheduler", "checkpoints"}
+    from_the_window = {
+        *vars(Options()),
+        *MapFiles.__annotations__,
+        "select",
+        "near",
+        "threads",
+        "scheduler",
+        "checkpoints",
+    }
     reached = keywords_for(job, dict.fromkeys(from_the_window, "given"))
     written_by_the_window = {"out", "json", "csv", "report", "maps", "ensemble", "unit_only", "validate", "depth"}
-    options = set(inspect.signature(getattr(cryomend, job)).parameters) - {"model", "progress"}
+    options = set(inspect.signature(getattr(cryomend, job)).parameters) - {"model", "models", "progress"}
     assert options - written_by_the_window == set(reached)
+
+
+def test_the_log_says_where_trajectories_differ_though_no_runner_up_is_kept(ready, monkeypatch):
+    def disagreeing(*arguments, **options):
+        result = refine(*arguments, **options)
+        return replace(result, spread=3.0 * (np.arange(result.unit.residue_count) == 9))
+
+    refine, document = cryomend.refine, ready.document
+    monkeypatch.setattr(cryomend, "refine", disagreeing)
+    maps = MapFiles.of(document)
+    options = {"resolution": maps.resolution, "effort": "quick"}
+    finished = run_job(cryomend.Progress(), "refine", document.model, maps, options, runners_up=0)
+    assert f"The trajectories differ by over 2 Å at {document.model.label(9)}." in finished.summary

@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
+import numpy as np
 from PyQt6.QtCore import QObject, pyqtSignal
 
 from cryomend.errors import InputError
@@ -59,6 +60,8 @@ class QueuedJob:
         return self.state.model
 
     def result(self, model: Model, remark: str = "") -> HistoryEntry:
+        if self.kind == "build" and "near" not in self.keywords:
+            return HistoryEntry(self.title + remark, model, command=self.command)
         entry = HistoryEntry.of(self.title + remark, self.state, model=model, command=self.command, moved=())
         return replace(entry, opened_model=None, model_path=self.source) if self.source else entry
 
@@ -79,6 +82,8 @@ class JobQueue(QObject):
     scored = pyqtSignal(object, object)
     """The target and the scores of a validation."""
     moved_far = pyqtSignal()
+    flip_wanted = pyqtSignal(HistoryEntry)
+    """The user wants the maps in the other hand, with this result."""
 
     def __init__(self, document: Document, notices: Notices, preferences: Preferences, parent: QObject) -> None:
         super().__init__(parent)
@@ -95,19 +100,25 @@ class JobQueue(QObject):
         """What the running job is doing."""
         return COMPILING if self.worker.compiling else self.running.stage if self.running else ""
 
-    def add(self, kind: str, source: Path | None = None, on_selection: bool = False) -> None:
+    def add(
+        self, kind: str, source: Path | None = None, on_selection: bool = False, near: np.ndarray | None = None
+    ) -> None:
         """Options and the selection count as they are now. The model counts as it is when the job's turn comes."""
         document, options, title = self._document, self._document.options, JOBS[kind].title
+        if not document.model and kind != "build":
+            raise InputError(tasks.NO_MODEL)
         target = MapFiles.of(document)
-        assert document.model
         choices = (
             vars(options)
             | target.keywords()
             | {name: self._preferences.text(name) for name in ("scheduler", "checkpoints")}
         )
         choices["threads"] = self._preferences.threads
+        if near is not None:
+            choices["near"], title = tuple(near.round(1).tolist()), "Build here"
         if (
-            "select" in JOBS[kind].options
+            document.model
+            and "select" in JOBS[kind].options
             and not source
             and (on_selection or options.only_selection or kind == "register")
         ):
@@ -138,10 +149,13 @@ class JobQueue(QObject):
             self.stop(job)
 
     def _spell(self, job: QueuedJob) -> None:
-        state = self._document.state
-        unchanged = state.model_path if state.model is state.opened_model else None
         if job.kind != "symmetry":
-            job.command = command_line(job.kind, job.source or unchanged or UNSAVED_MODEL, job.keywords)
+            files = [each.model_path if each.model is each.opened_model else None for each in self._starts(job)]
+            job.command = command_line(job.kind, [job.source or file or UNSAVED_MODEL for file in files], job.keywords)
+
+    def _starts(self, job: QueuedJob) -> list[HistoryEntry]:
+        parts = self._document.parts
+        return parts if job.kind == "build" and "near" not in job.keywords else parts[:1]
 
     def _start_next(self) -> None:
         job = next((job for job in self.jobs if job.status == "Waiting"), None)
@@ -158,6 +172,9 @@ class JobQueue(QObject):
         self.changed.emit()
 
     def _call_for(self, job: QueuedJob) -> tuple[Callable[..., tasks.Finished], tuple]:
+        if job.kind == "build":
+            keywords = job.keywords | {"models": [each.model for each in self._starts(job)]}
+            return tasks.run_job, (job.kind, None, job.target, keywords, 0)
         assert job.start
         if task := {"symmetry": tasks.find_symmetry, "validate": tasks.validate}.get(job.kind):
             return task, (tasks.Subject(job.start, job.target, job.keywords.get("threads")),)
@@ -189,7 +206,13 @@ class JobQueue(QObject):
             result = replace(job.result(finished.model), figures=finished.figures, moved=finished.moved)
             before, after = job.cc_before or finished.cc_before, finished.figures["cc_mask"]
             headline = f"Done: the correlation went from {before:.2f} to {after:.2f}. {finished.headline}"
-            self._keep(job, replace(result, opened_model=finished.start or result.opened_model), headline.strip())
+            if job.kind == "build":
+                headline = f"Built, with a correlation of {after:.2f}. {finished.headline}"
+            if finished.mirrored:
+                self._document.remember(result)
+                self._notices.tell(headline, ("Flip the maps, and use it", partial(self.flip_wanted.emit, result)))
+            else:
+                self._keep(job, replace(result, opened_model=finished.start or result.opened_model), headline.strip())
         else:
             self._notices.tell(finished.headline)
         self._end(job, "Done")
@@ -209,8 +232,11 @@ class JobQueue(QObject):
         if self._owns_model(job):
             self._document.use(result)
             self._notices.tell(headline)
-            assert job.start
-            if abs(result.model.xyz.mean(axis=0) - job.start.xyz.mean(axis=0)).max() > FAR:
+            if (
+                job.start
+                and "near" not in job.keywords
+                and abs(result.model.xyz.mean(axis=0) - job.start.xyz.mean(axis=0)).max() > FAR
+            ):
                 self.moved_far.emit()
         else:
             reason = "" if job.source else " You edited the model meanwhile, and your edits stand."

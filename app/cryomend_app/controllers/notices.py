@@ -13,6 +13,8 @@ _IN_THE_WINDOW = {
     "such as --voxel-size": "such as",
     " with --resolution": " under Refine",
     " with --half-maps": "",
+    " with --model": "",
+    "from a --model": "from a model",
     "--trim removes": "Shift+Del removes",
     "--build-side-chains builds them": "T builds one, and Options all",
     "--symmetry model": "The symmetry “model”",

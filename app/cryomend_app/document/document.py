@@ -156,7 +156,8 @@ class Document(QObject):
     @property
     def name(self) -> str:
         """A stem for the files that are saved from here."""
-        path = self.path or self.state.model_path
+        work = self.state.map_for("main", "half1")
+        path = self.path or self.state.model_path or (work.path if work else None)
         return Path(path.name.removesuffix(".gz").removesuffix(".bz2")).stem if path else "untitled"
 
     @property
@@ -165,6 +166,14 @@ class Document(QObject):
         named = (*(getattr(options, name) for name in FILE_OPTIONS), *options.restraints)
         models = (self.state.model_path, *(each.model_path for each in self.results))
         return [Path(file) for file in (*models, *(each.path for each in self.state.maps), *named) if file]
+
+    @property
+    def parts(self) -> list[HistoryEntry]:
+        """What Build starts from: the model, and the latest that came of each other file."""
+        others = {
+            each.model_path: each for each in self.results if each.model_path not in (None, self.state.model_path)
+        }
+        return [HistoryEntry.of("The model", self.state), *others.values()] if self.model else []
 
     @property
     def shown(self) -> Model | None:

@@ -20,7 +20,7 @@ Vector = tuple[Coordinate, Coordinate, Coordinate]
 RADIUS_RANGE = (4.0, 60.0)
 MOST_RUNNERS_UP = 99
 FILE_OPTIONS = {
-    "sequence": ("Sequence", "A FASTA file of the target, to thread and complete"),
+    "sequence": ("Sequence", "A FASTA file of the target, to build, or to thread and complete"),
     "alignment": ("Alignment", "Your own alignment of the model with the target, as FASTA"),
     "pae": ("Predicted errors", "A predictor's PAE file, to find domains"),
     "exclude_fragments": ("Exclude fragments", "A file of PDB ids that may not supply fragments"),

@@ -6,7 +6,9 @@ from pathlib import Path
 
 from PyQt6.QtCore import QObject, pyqtSignal
 
+from cryomend.maps.fingerprint import fingerprint
 from cryomend.maps.mrc import UnknownVoxelSize, read_map
+from cryomend.maps.resample import on_grid
 from cryomend_app.background import Background
 from cryomend_app.controllers.maps import Maps
 from cryomend_app.controllers.notices import Notices
@@ -58,6 +60,33 @@ class Opener(QObject):
                 self._propose_resolution()
 
         self.background.run(reread, take)
+
+    def flip_maps(self, result: HistoryEntry) -> None:
+        """Write each map that came from a file in the other hand, beside that file, and go on with `result` in those."""
+
+        def flipped() -> tuple[OpenMap, ...]:
+            from cryomend.jobs.outputs import write_flipped  # slow to import
+
+            state, maps = self._document.state, []
+            work = state.map_for("half1", "main", "half2")
+            assert work and work.contents
+            for each in state.maps:
+                if each.path and each.contents:
+                    path = write_flipped(on_grid(each.contents.density, work.contents.density).mirrored(), each.path)
+                    density = read_map(path, state.voxel_size)
+                    maps.append(
+                        OpenMap(path.name, each.role, path, Contents.of(density), fingerprint(density), each.key)
+                    )
+            return tuple(maps)
+
+        def take(maps: tuple[OpenMap, ...]) -> None:
+            self._document.edit(
+                "Flip the maps", maps=maps, model=result.model, opened_model=None, model_path=None, moved=()
+            )
+            self._notices.tell(f"Wrote {', '.join(str(each.path) for each in maps)}.")
+            self.opened.emit()
+
+        self.background.run(flipped, take)
 
     def _take(self, resolution: float | None, found: Opened) -> None:
         document, state = self._document, self._document.state

@@ -85,7 +85,7 @@ def read_files(paths: list[Path], state: State) -> Opened:
 
 def _read_text_file(path: Path, found: Opened) -> None:
     if plain_suffix(path) in SEQUENCE_SUFFIXES:
-        found.notes.append(f"Refine will thread and complete the {len(read_fasta(path))} sequence(s) of {path.name}.")
+        found.notes.append(f"Build and Refine will use the {len(read_fasta(path))} sequence(s) of {path.name}.")
         found.options["sequence"] = str(path)
     elif plain_suffix(path) in PAE_SUFFIXES and path.is_file():
         found.notes.append(f"Refine will read {path.name} as the predicted aligned errors.")
@@ -102,7 +102,7 @@ def _read_text_file(path: Path, found: Opened) -> None:
         found.notes += model.header.notes
         if found.model:
             found.other_models[path] = model
-            found.notes.append(f"One model is open at a time: {path.name} is under Results, to overlay or use.")
+            found.notes.append(f"One model is open at a time: {path.name} is under Results, and Build uses it too.")
         else:
             found.model, found.model_path = model, path
 

@@ -1,4 +1,4 @@
-"""The Refine button and its few controls."""
+"""The Refine and Build buttons, and their few controls."""
 
 from pathlib import Path
 
@@ -55,8 +55,12 @@ class RefinePanel(QWidget):
         self._in_use = label(kind="muted", wrap=True)
 
         self.refine = action_button(commands["job refine"], "Refine", "primary")
+        self.build = action_button(commands["job build"], "Build", "primary")
+        self.build_too = action_button(commands["job build"], "Build")
         others, menu = QPushButton("Other jobs"), QMenu(self)
-        menu.addActions([commands[f"job {kind}"] for kind in JOBS if kind != "refine"] + [commands["batch"]])
+        menu.addActions(
+            [commands[f"job {kind}"] for kind in JOBS if kind != "refine"] + [commands["build here"], commands["batch"]]
+        )
         others.setMenu(menu)
         others.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.stop = action_button(commands["stop"], "Stop")
@@ -68,11 +72,23 @@ class RefinePanel(QWidget):
         self._progress = holding(column(self._bar, status))
         options = row(self.only_selection, None, action_button(commands["options"], "Options…", "link"))
         self.setLayout(
-            column(label("Refine", "heading"), form, options, self._in_use, self.refine, others, self._progress)
+            column(
+                label("Refine", "heading"),
+                form,
+                options,
+                self._in_use,
+                self.refine,
+                self.build,
+                self.build_too,
+                others,
+                self._progress,
+            )
         )
         document.options_changed.connect(self._show_options)
+        document.changed.connect(self._show_buttons)
         jobs.changed.connect(self._show_progress)
         self._show_options()
+        self._show_buttons()
         self._show_progress()
 
     def take_fields(self) -> None:
@@ -101,6 +117,15 @@ class RefinePanel(QWidget):
         self.only_selection.setChecked(options.only_selection)
         self._in_use.setText(_in_use(options))
         self._in_use.setVisible(bool(self._in_use.text()))
+
+    def _show_buttons(self) -> None:
+        """With no model, Build takes the place of Refine. With one, it is offered beside a sequence or other parts."""
+        document = self._document
+        parts = len(document.parts)
+        self.refine.setVisible(parts > 0)
+        self.build.setVisible(not parts)
+        self.build_too.setVisible(parts > 1 or (parts == 1 and bool(document.options.sequence)))
+        self.build_too.setText(f"Build from {parts} models" if parts > 1 else "Build the rest")
 
     def _show_progress(self) -> None:
         job = self._jobs.running

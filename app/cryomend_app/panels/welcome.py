@@ -18,23 +18,21 @@ class Welcome(QFrame):
         self._open_project, self._recent = open_project, column(spacing=0)
         self.demo = action_button(demo, "Try the demo")
         self.demo.setStyleSheet("padding: 5px 14px")
-        self.invitation = _centred("Drop a model and a map here", "large")
+        self.invitation = _centred("Drop a map here, with a model or its sequences", "large")
         zone = QFrame()
         zone.setObjectName("dropZone")
         zone.setMinimumWidth(560)
         zone.setLayout(
             column(
                 self.invitation,
-                _centred("PDB or mmCIF, and MRC or CCP4. Add half maps and a FASTA file if you have them.", "muted"),
+                _centred("MRC or CCP4, with PDB, mmCIF or FASTA. Add half maps if you have them.", "muted"),
                 row(None, action_button(open_files, "Open files…", "primary"), self.demo, None, spacing=10),
                 spacing=16,
                 margin=44,
             )
         )
         title = _centred("cryomend", "title")
-        purpose = _centred(
-            "Turn a rough model and a cryo-EM map into an accurate one, and see what is still wrong.", "muted"
-        )
+        purpose = _centred("Build or mend an atomic model in a cryo-EM map, and see what is still wrong.", "muted")
         self.setLayout(column(None, column(title, purpose), row(None, zone, None), self._recent, None, spacing=26))
 
     def list_recent(self, paths: list[Path]) -> None:

@@ -55,14 +55,14 @@ def draw_model(
 ) -> Drawn | None:
     """`outline` is the width of outlines in ångströms."""
     model, look = document.shown, document.look
-    if model is None or document.model is None or look.drawing == "hidden":
+    if model is None or look.drawing == "hidden":
         return None
     slim = look.close_up and look.drawing == "automatic"
     cartoon = stage.soon("cartoon", _cartoon, (document.steady or model) if slim else model, slim)
     if cartoon is None:
         return None
     colours, key, values = _residue_colours(document, model)
-    selected = model.carried(document.selection, document.model, False)
+    selected = _carried(document.selection, document, model)
     in_ribbon = model.carried(cartoon.in_ribbon, cartoon.model, False)
     focus = centre if look.close_up else None
     changed = _changed(document)
@@ -96,6 +96,11 @@ def draw_model(
     return Drawn(model, np.union1d(atoms, guides), key, values)
 
 
+def _carried(mask: np.ndarray, document: Document, model: Model) -> np.ndarray:
+    """A mask of the document's residues, for those of `model`. While the first chains are built, it has none."""
+    return model.carried(mask, document.model, False) if document.model else np.zeros(model.residue_count, bool)
+
+
 def _changed(document: Document) -> np.ndarray | None:
     """The residues that a repair on offer, or a pull, has moved or built."""
     if not document.model or not document.preview or document.preview is document.model:
@@ -107,7 +112,7 @@ def _residue_colours(document: Document, model: Model) -> tuple[np.ndarray, Scal
     """By chain until the chosen scores are there, and by movement while a job changes the model under them."""
     colouring = document.look.colouring
     if model is document.live and colouring in ("correlation", "error", "qscore"):
-        colouring = "movement"
+        colouring = "movement" if document.model and (model.index_in(document.model) >= 0).all() else "chain"
     if found := track(document, model, colouring):
         return found[1].colours(found[0]), found[1], found[0]
     return *chain_colours(model), None
@@ -123,7 +128,7 @@ def _draw_ribbons(
     outline: float,
 ) -> None:
     """The cartoon may still be that of an earlier model, so what is known by residue is carried over to it."""
-    assert document.shown and document.model
+    assert document.shown
     source = cartoon.model.carried(np.arange(len(wanted)), document.shown, -1)
     wanted, colours = wanted[source] & (source >= 0), colours[source]
     outlined = document.look.outline_problems and document.shown is document.model and not document.look.close_up
@@ -138,7 +143,7 @@ def _draw_ribbons(
         mesh = stage.now(("ribbon", *suffix), _of_residues, whole, cartoon.model, wanted)
         stage.draw(("ribbon", *suffix), "solid", mesh, _ribbon_colours, cartoon, colours)
         for name, (mask, colour) in marked.items():
-            mask = cartoon.model.carried(mask, document.model, False)
+            mask = _carried(mask, document, cartoon.model)
             edge = stage.now((name, *suffix), _outline, mesh, cartoon.model, mask, outline)
             stage.draw((name, *suffix), "outline", edge, plain, rgb(colour)[0])
 

@@ -8,10 +8,10 @@ from typing import Any
 
 from cryomend.jobs import catalogue
 
-JOBS = {name: job for name, job in catalogue.JOBS.items() if "model" in job.options} | {
+JOBS = {name: job for name, job in catalogue.JOBS.items() if name != "batch"} | {
     "symmetry": catalogue.JobKind("Find symmetry", "Look for a point group in the map", [])
 }
-_OWN = {"model", "out", "json", "csv", "report", "maps", "ensemble", "unit_only", "depth"}
+_OWN = {"model", "models", "out", "json", "csv", "report", "maps", "ensemble", "unit_only", "depth"}
 """The window holds the model itself, and has its own ways to write results."""
 
 
@@ -21,9 +21,11 @@ def keywords_for(job: str, choices: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in chosen.items() if value and value != catalogue.DEFAULTS.get(name)}
 
 
-def command_line(job: str, model: Path, keywords: dict[str, Any]) -> str:
+def command_line(job: str, models: list[Path], keywords: dict[str, Any]) -> str:
     """Quoted for this system's shell."""
-    words = ["cryomend", job.replace("_", "-"), str(model), *([str(keywords["map"])] if "map" in keywords else [])]
+    words = ["cryomend", job.replace("_", "-")]
+    words += [word for model in models for word in ["--model"] * (job == "build") + [str(model)]]
+    words += [str(keywords["map"])] if "map" in keywords else []
     for name, value in keywords.items():
         flag = "--" + name.replace("_", "-")
         if name == "restraints":

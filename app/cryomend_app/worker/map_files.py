@@ -30,8 +30,6 @@ class MapFiles:
         main, first, second = (state.map_for(role) for role in ("main", "half1", "half2"))
         halves = (first.path, second.path) if first and second and first.path and second.path else None
         work, test = (main, None) if halves else (main or first or second, state.map_for("test"))
-        if state.model is None:
-            raise InputError("Open a model first: a PDB or mmCIF file.")
         if not work and not halves:
             raise InputError('Open a map first, or set the use of an open one to "Refine against".')
         if options.resolution is None:

@@ -30,6 +30,7 @@ if TYPE_CHECKING:
 DISAGREEMENT = 2.0
 """Ångströms: the error at which the triage calls a residue wrong."""
 REGISTERS_KEPT = 3
+NO_MODEL = "Open a model, as a PDB or mmCIF file. Or press Build, which names the chains by a FASTA file."
 SETTLED = 0.01
 """Ångströms. A pull that moves no atom further than this needs no more steps until the pointer moves."""
 
@@ -48,9 +49,9 @@ class Subject(NamedTuple):
     @staticmethod
     def of(document: Document, threads: int | None = None) -> Subject:
         """Raises an InputError that says what is still missing."""
-        maps = MapFiles.of(document)
-        assert document.model
-        return Subject(document.model, maps, threads)
+        if document.model is None:
+            raise InputError(NO_MODEL)
+        return Subject(document.model, MapFiles.of(document), threads)
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,6 +67,8 @@ class Finished:
     scores: Scores | None = None
     symmetry: str = ""
     moved: tuple[MovedStretch, ...] = ()
+    mirrored: bool = False
+    """Whether the model fits the other hand of the maps."""
 
 
 class PullStep(NamedTuple):
@@ -100,10 +103,10 @@ def ask(progress: Progress, subject: Subject, method: str, *arguments: object) -
 
 
 def run_job(
-    progress: Progress, kind: str, model: Model | Path, maps: MapFiles, keywords: dict[str, Any], runners_up: int
+    progress: Progress, kind: str, model: Model | Path | None, maps: MapFiles, keywords: dict[str, Any], runners_up: int
 ) -> Finished:
-    """A job of the core that changes the model."""
-    result = getattr(cryomend, kind)(model, **(keywords | _read(maps)), progress=progress)
+    """A job of the core that changes `model`, or builds one."""
+    result = getattr(cryomend, kind)(*[model] if model else [], **(keywords | _read(maps)), progress=progress)
     after, summary = result.after, result.summary()
     said = [
         f"{rank}: {label} ({value:.3g})."
@@ -114,7 +117,7 @@ def run_job(
     if (copies := len(result.operators)) > 1:
         said.append(f"You now edit one unit of {copies}. Its mates are grey, and Export writes them all.")
     said += [note for note in result.notes if note not in result.start.header.notes]
-    if runners_up and result.spread is not None and (unsure := result.spread > DISAGREEMENT).any():
+    if result.spread is not None and (unsure := result.spread > DISAGREEMENT).any():
         summary += f"\nThe trajectories differ by over {DISAGREEMENT:g} Å at {describe_selection(result.unit, unsure)}."
     figures = {"cc_mask": after.cc_mask, "fsc_average": after.fsc_average}
     if after.free_fsc is not None and len(set(result.unit.header.maps_seen) - {UNKNOWN_MAP}) <= 1:
@@ -126,7 +129,15 @@ def run_job(
     ]
     start = result.start if isinstance(model, Path) else None
     return Finished(
-        " ".join(said), summary, result.unit, start, result.before.cc_mask, figures, tuple(others), moved=result.moved
+        " ".join(said),
+        summary,
+        result.unit,
+        start,
+        result.before.cc_mask,
+        figures,
+        tuple(others),
+        moved=result.moved,
+        mirrored=result.flipped_map is not None,
     )
 
 

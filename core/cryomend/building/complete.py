@@ -23,8 +23,8 @@ from cryomend.executor.cores import spread
 from cryomend.library.amino_acids import restypes_of
 from cryomend.maps.target import Target
 from cryomend.model.along_chain import runs_of
-from cryomend.model.chains import joined_to_next, with_joins
-from cryomend.model.model import Model
+from cryomend.model.chains import is_amino_acid, joined_to_next, with_joins
+from cryomend.model.model import Model, with_header
 from cryomend.model.selection import describe_selection
 from cryomend.progress import Progress
 
@@ -69,6 +69,19 @@ def complete_model(
     if beyond_us:
         notes.append(f"{beyond_us} places are left open: they are not among the 20 amino acids, or lie between such.")
     return model, tuple(notes)
+
+
+def close_gaps(model: Model, longest: int, target: Target, settings: Settings, progress: Progress) -> Model:
+    """`complete_model` for the gaps of up to `longest` residues alone, in chains that are numbered by their sequences."""
+    wanted = {chain: np.full(len(names), "UNK", "U8") for chain, names in model.header.sequences.items()}
+    for chain, residues in model.by_chain(is_amino_acid(model) & np.isin(model.chain, list(wanted))).items():
+        residues = residues[(model.number[residues] > 0) & (model.number[residues] <= len(wanted[chain]))]
+        wanted[chain][model.number[residues] - 1] = model.residue_name[residues]
+    for gap in find_gaps(model):
+        if min(gap.before, gap.after) >= 0 and len(gap.names) <= longest:
+            wanted[model.chain[gap.before]][gap.numbers[0] - 1 : gap.numbers[-1]] = gap.names
+    start = with_header(model, sequences={chain: tuple(names.tolist()) for chain, names in wanted.items()})
+    return with_header(complete_model(start, target, settings, progress)[0], sequences=model.header.sequences)
 
 
 def _pieces(gap: Gap, model: Model, exhausted: set[tuple[str, int]]) -> list[Gap]:

@@ -68,6 +68,13 @@ _SHARED = [
     option("--maps", "FOLDER", "Write sharpened, difference and model maps."),
 ]
 _OF_ONE_JOB = {
+    "build": [
+        option("--sequence", "FASTA", "The sequence of each different chain. By default, the models' own."),
+        option(
+            "--model models", "FILE", "A part, such as a prediction or a partial model. May be repeated.", multiple=True
+        ),
+        option("--near", "X Y Z", "Build only round this point, and leave the models as they are.", float, nargs=3),
+    ],
     "dock": [option("--select", "RESIDUES", "Dock only these, as one body.", str)],
     "complete": [option("--select", "RESIDUES", "Build only beside these.", str)],
     "register": [

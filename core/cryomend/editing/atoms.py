@@ -7,6 +7,7 @@ import numpy as np
 from cryomend.library.amino_acids import ATOM_NAMES, BACKBONE, CB, restypes_of, slots_of
 from cryomend.library.rotamers import likeliest_chi
 from cryomend.library.side_chains import build_side_chains
+from cryomend.model.chains import BROKEN, JOINED
 from cryomend.model.geometry import dihedrals
 from cryomend.model.model import ATOM_FIELDS, Model, residue_keys, with_header
 
@@ -68,3 +69,22 @@ def mutate(model: Model, names: np.ndarray, joined: np.ndarray) -> Model:
     kept = ~touched | np.isin(np.arange(model.atom_count), backbone)
     grown, order = add_atoms(model, backbone[built[row], 1], xyz[row, slot], new_names)
     return grown.keep_atoms(np.append(kept, np.ones(len(row), bool))[order])
+
+
+def unnamed(model: Model, residues: np.ndarray) -> Model:
+    """`model` with the mask `residues` of amino acids as UNK, cut back to Cβ. So they are in the sequences too."""
+    if not residues.any():
+        return model
+    gone = {key for key, cut in zip(residue_keys(model), residues, strict=True) if cut}
+    links = [
+        link
+        for link in model.header.links
+        if link.kind in (JOINED, BROKEN) or gone.isdisjoint((link.first.residue, link.second.residue))
+    ]
+    sequences = {
+        chain: tuple("UNK" if (chain, number, "") in gone else name for number, name in enumerate(names, 1))
+        for chain, names in model.header.sequences.items()
+    }
+    model = with_header(model, links=tuple(links), sequences=sequences)
+    model = replace(model, residue_name=np.where(residues, "UNK", model.residue_name), hetero=model.hetero & ~residues)
+    return model.keep_atoms(~residues[model.residue_of_atom] | np.isin(model.atom_name, (*BACKBONE, "CB")))

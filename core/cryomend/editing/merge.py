@@ -1,5 +1,7 @@
 """Making one chain of pieces that are numbered by the same sequence."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from cryomend.editing.residues import delete
@@ -21,6 +23,23 @@ def graft(model: Model, donor: Model, residues: np.ndarray) -> Model:
     next_in_turn = np.append((np.diff(whole.number) == 1) & (whole.chain[1:] == whole.chain[:-1]), False)
     seam = next_in_turn & (new & bonded_after[order] | np.roll(new & bonded_before[order], -1))
     return with_joins(whole, joined_to_next(whole) | seam)
+
+
+def extended(model: Model, more: Model) -> Model:
+    """`model` with residues that are numbered by their sequences, in its chains or new ones.
+
+    They bond in turn, and a frozen residue that one is bonded to may now move.
+    """
+    both = concatenate([model, more])
+    _, first, chain = np.unique(both.chain, return_index=True, return_inverse=True)
+    in_order = np.isin(both.chain, more.chain) & np.append(_in_chain(model), np.ones(more.residue_count, bool))
+    order = np.lexsort((both.number * in_order, ~in_order, first[chain]))
+    whole, new = both.take_residues(order), order >= model.residue_count
+    next_in_turn = np.append((np.diff(whole.number) == 1) & (whole.chain[1:] == whole.chain[:-1]), False)
+    seam = (new | np.roll(new, -1)) & is_amino_acid(whole) & np.roll(is_amino_acid(whole), -1)
+    joined = np.where(seam, next_in_turn, joined_to_next(whole))
+    whole = replace(whole, movable=whole.movable | seam & joined | np.roll(seam & joined, 1))
+    return with_joins(whole.keep_atoms(~((whole.atom_name == "OXT") & joined[whole.residue_of_atom])), joined)
 
 
 def merge_pieces(model: Model) -> tuple[Model, list[str]]:

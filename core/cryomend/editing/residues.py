@@ -30,6 +30,28 @@ def delete(model: Model, residues: np.ndarray) -> Model:
     return with_joins(with_header(rest, links=links), (joined_to_next(model) & ~np.roll(residues, -1))[~residues])
 
 
+def bare_residues(backbone: np.ndarray, names: np.ndarray, chain: np.ndarray, number: np.ndarray, b: float) -> Model:
+    """Newly built amino acids, of which N, CA, C and O are at `backbone` (residues, 4, 3)."""
+    count = len(backbone)
+    atom_names = np.tile(BACKBONE, count)
+    return Model(
+        xyz=backbone.reshape(-1, 3),
+        b=np.full(4 * count, b),
+        occupancy=np.ones(4 * count),
+        atom_name=atom_names,
+        element=atom_names.astype("U1"),
+        altloc=np.full(4 * count, ""),
+        charge=np.zeros(4 * count),
+        residue_start=4 * np.arange(count + 1),
+        residue_name=names,
+        chain=chain,
+        number=number,
+        insertion=np.full(count, ""),
+        hetero=np.zeros(count, bool),
+        displacement=np.full(count, np.inf),
+    )
+
+
 def insert(model: Model, gaps: Sequence[Gap]) -> Model:
     """`model` with a backbone, joined to its neighbours but not yet placed, for each residue of `gaps`."""
     alpha, joined = model.atoms_named("CA"), joined_to_next(model)
@@ -38,23 +60,9 @@ def insert(model: Model, gaps: Sequence[Gap]) -> Model:
     for gap in gaps:
         count, anchor = len(gap.names), max(gap.before, gap.after)
         start, end = (model.xyz[alpha[anchor if side < 0 else side]] for side in (gap.before, gap.after))
-        centres, names = np.linspace(start + 0.7, end - 0.9, count + 2)[1:-1], np.tile(BACKBONE, count)
-        part = Model(
-            xyz=(centres[:, None] + _PLACEHOLDER).reshape(-1, 3),
-            b=np.full(4 * count, model.b[alpha[anchor]]),
-            occupancy=np.ones(4 * count),
-            atom_name=names,
-            element=names.astype("U1"),
-            altloc=np.full(4 * count, ""),
-            charge=np.zeros(4 * count),
-            residue_start=4 * np.arange(count + 1),
-            residue_name=np.array(gap.names),
-            chain=np.full(count, model.chain[anchor]),
-            number=np.array(gap.numbers),
-            insertion=np.full(count, ""),
-            hetero=np.zeros(count, bool),
-            displacement=np.full(count, np.inf),
-        )
+        centres = np.linspace(start + 0.7, end - 0.9, count + 2)[1:-1]
+        labelled = np.array(gap.names), np.full(count, model.chain[anchor]), np.array(gap.numbers)
+        part = bare_residues(centres[:, None] + _PLACEHOLDER, *labelled, model.b[alpha[anchor]])
         parts.append(replace(part, residue_id=ids_beside(part.residue_id, labels[[anchor]], model.residue_id[anchor])))
         order.append(np.full(count, gap.before + 0.3 if gap.before >= 0 else gap.after - 0.3))
         joins.append(np.append(np.ones(count - 1, bool), gap.after >= 0))

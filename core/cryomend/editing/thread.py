@@ -21,6 +21,10 @@ _CAP_ATOMS = 4
 _RARE_LETTERS = {"U": "SEC", "O": "PYL"}
 
 
+class NoMatch(InputError):
+    """No chain resembles any sequence."""
+
+
 def thread_sequence(
     model: Model, sequences: Records, alignment: Records | None = None
 ) -> tuple[Model, tuple[str, ...]]:
@@ -43,11 +47,12 @@ def thread_sequence(
             notes.append(f"Chain {name} matches no given sequence, and is left as it is.")
             continue
         place = _trimmed(chain, match.place, (to_previous & to_next)[np.minimum(chain.residues + 1, len(kept) - 1)])
-        residues, target = chain.residues[place >= 0], np.array([_name_of(letter) for letter in match.letters], "U8")
+        residues, target = chain.residues[place >= 0], np.array([name_of(letter) for letter in match.letters], "U8")
         place = place[place >= 0]
         letters = np.array(list(match.letters))[place]
         # A modified residue of the right parent stays, and so does whatever stands at an X.
         stays = (np.array(list(letters_of(names[residues])), str) == letters) | ~np.isin(letters, list(LETTERS))
+        stays |= _known_to_be_unknown(model.header.sequences.get(name, ()), target)[place] & (names[residues] == "UNK")
         target[place[stays]] = names[residues[stays]]
         kept[np.setdiff1d(chain.residues, residues)] = False
         names[residues], number[residues], insertion[residues] = target[place], place + 1, ""
@@ -74,7 +79,7 @@ def thread_sequence(
             "sequence, and another the target's."
         )
     if not targets or not kept.any():
-        raise InputError(
+        raise NoMatch(
             "No chain of the model resembles any given sequence. Check that they are of the same family; for a very "
             "distant homolog give an alignment, and for a stretch of unknown residues use `register`."
         )
@@ -85,6 +90,12 @@ def thread_sequence(
     threaded, merges = merge_pieces(with_header(threaded, sequences=targets))
     untouched = {chain: each for chain, each in model.header.sequences.items() if chain not in targets}
     return with_header(threaded, sequences={**untouched, **threaded.header.sequences}), (*notes, *merges)
+
+
+def _known_to_be_unknown(record: tuple[str, ...], target: np.ndarray) -> np.ndarray:
+    """The places that a chain of this very sequence has as UNK, as `build` leaves those that it is unsure of."""
+    unknown = np.array(record) == "UNK" if len(record) == len(target) else np.ones(len(target), bool)
+    return unknown if not unknown.all() and (unknown | (np.array(record) == target)).all() else np.zeros_like(unknown)
 
 
 def _place_in_line(
@@ -98,7 +109,7 @@ def _place_in_line(
     return (span[len(span) // 2] + 1 if span else first + after_one), span
 
 
-def _name_of(letter: str) -> str:
+def name_of(letter: str) -> str:
     return NAMES[LETTERS.index(letter)] if letter in LETTERS else _RARE_LETTERS.get(letter, "UNK")
 
 

@@ -22,6 +22,11 @@ JOBS = {
         f"model map out {_MAPS} full_map_pass sequence alignment {_ASSEMBLY} select freeze trim "
         f"build_side_chains pae {_SEARCH} scheduler checkpoints ensemble json".split(),
     ),
+    "build": JobKind(
+        "Build",
+        "Build a model from a map and its sequences, with or without parts",
+        f"map out {_MAPS} sequence models near {_ASSEMBLY} {_SEARCH} scheduler checkpoints json".split(),
+    ),
     "validate": JobKind(
         "Validate",
         "Score any program's model, and list where it is probably wrong",

@@ -53,11 +53,7 @@ class Job:
     ) -> None:
         self.inputs, self.settings, self.outputs = inputs, settings, outputs
         self.model, self.target, self.notes = inputs.model, inputs.target, list(inputs.notes)
-        self.progress = progress = progress or Progress()
-        if listener := progress.listener:  # a stopped job's model is kept too
-            self.progress = replace(
-                progress, listener=lambda news: listener(replace(news, model=news.model and self.as_given(news.model)))
-            )
+        self.progress = (progress or Progress()).showing(self.as_given)  # a stopped job's model is kept too
         self.before: FitScores | None = None
         self._fit: tuple[Findings, Target] | None = None
         self._whole = self._accounted = self.model
@@ -92,19 +88,21 @@ class Job:
         self.model = delete(self.model, residues)
         self.notes.append(note)
 
+    def trim(self, unseen: np.ndarray) -> None:
+        if (removed := unseen & self.model.movable).any() and not removed.all():
+            where = short_selection(self.model, removed)
+            self.remove(removed, f"Removed {removed.sum()} residues that the map does not show: {where}.")
+
     def edit(self, model: Model, notes: tuple[str, ...]) -> None:
         """A change of composition that `notes` explain."""
         self.model = self._accounted = model
         self.notes += notes
 
     def read_b_column(self) -> None:
-        """Take pLDDT out of the B column, and give a start to every B that means nothing."""
-        model, meaningless = self.model, np.full(self.model.atom_count, self.model.b.max() <= 1)
-        if (confidence := plddt_of(model)) is not None:
+        self.model = with_b_column_read(self.model, self.target.resolution)
+        if np.isfinite(self.model.confidence).any():
             self.notes.append("The B column holds a predictor's confidence (pLDDT).")
-            model, self._has_plddt = replace(model, confidence=confidence), True
-            meaningless |= np.isfinite(confidence)[model.residue_of_atom]
-        self.model = replace(model, b=np.where(meaningless, typical_b(self.target.resolution), model.b))
+            self._has_plddt = True
 
     def as_given(self, model: Model, whole: int | None = None) -> Model:
         """`model` as the user gets it, with the map on its record. Residue `whole` keeps all its side chain."""
@@ -135,17 +133,18 @@ class Job:
         self.apply_symmetry(symmetry)
         self.before = self.scores()
 
-    def apply_symmetry(self, symmetry: str | None) -> None:
-        """Go on with one unit, and the operators that make the rest."""
+    def apply_symmetry(self, symmetry: str | None, whole: Model | None = None) -> None:
+        """Go on with one unit, and the operators that make the rest. `whole` is the user's, if the model is a unit."""
         if symmetry is not None:
             from cryomend.symmetry.apply import with_symmetry
 
-            self._whole = self.model
-            self.model, operators, notes = with_symmetry(self.model, self.target, symmetry, self._frozen)
+            given, self._whole = self.model, whole or self.model
+            frozen = given.carried(self._frozen, self.inputs.model, False)
+            self.model, operators, notes = with_symmetry(given, self.target, symmetry, frozen)
             self.target = replace(self.target, operators=operators)
             self.edit(self.model, notes)
-            if self.model.residue_count != self._whole.residue_count:
-                self.notes += cost_of_exact_copies(self._whole, self.assembly(self.model), self._frozen)
+            if self.model.residue_count != given.residue_count:
+                self.notes += cost_of_exact_copies(given, self.assembly(self.model), frozen)
         elif self.model.header.operators is not None:
             copies = len(self.model.header.operators)
             self.notes.append(f"The file describes {copies} copies of the model. --symmetry model would use them.")
@@ -223,6 +222,15 @@ class Job:
         if validate or self.outputs.json is not None:
             result = replace(result, validation=self.assess("quick", None, self.progress.part(0.98, 1)))
         return self.outputs.write_the_rest(result)
+
+
+def with_b_column_read(model: Model, resolution: float) -> Model:
+    """Take pLDDT out of the B column, and give a start to every B that means nothing."""
+    meaningless = np.full(model.atom_count, model.b.max() <= 1)
+    if (confidence := plddt_of(model)) is not None:
+        model = replace(model, confidence=confidence)
+        meaningless |= np.isfinite(confidence)[model.residue_of_atom]
+    return replace(model, b=np.where(meaningless, typical_b(resolution), model.b))
 
 
 def read_sequences(sequence: Sequences | None) -> list[tuple[str, str]]:

@@ -1,5 +1,6 @@
 """Where a job's results go: checked before the work, and written after it."""
 
+import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -8,6 +9,8 @@ from cryomend.errors import InputError
 from cryomend.files import PathLike, check_output, check_output_folder, plain_suffix
 from cryomend.jobs.inputs import paths_among
 from cryomend.jobs.result import Result
+from cryomend.maps.density_map import DensityMap
+from cryomend.maps.mrc import write_map
 from cryomend.model.formats.io import check_model_output
 from cryomend.model.model import Model
 
@@ -18,6 +21,14 @@ def check_distinct(outputs: Sequence[Path]) -> None:
         raise InputError(f"Two outputs are both {max(paths, key=paths.count)}. Give each its own name.")
 
 
+def write_flipped(density: DensityMap, beside: Path) -> Path:
+    """Write a map in the other hand, under a name that is made from that of `beside` and that no file has yet."""
+    stem = Path(beside.name.removesuffix(".gz").removesuffix(".bz2")).stem
+    names = (beside.with_name(f"{stem}_flipped{number or ''}.mrc") for number in itertools.count())
+    write_map(density, path := next(name for name in names if not name.exists()))
+    return path
+
+
 @dataclass(frozen=True)
 class Outputs:
     model: PathLike | None = None
@@ -25,7 +36,7 @@ class Outputs:
     ensemble: PathLike | None = None
     unit_only: bool = False
 
-    def check(self, inputs: Sequence[Path], model: Model) -> None:
+    def check(self, inputs: Sequence[Path], model: Model | None) -> None:
         check_distinct(paths_among(self.model, self.json, self.ensemble))
         if self.model is not None:
             check_model_output(self.model, model, inputs)
@@ -52,6 +63,8 @@ class Outputs:
         return replace(result, notes=notes, written=(*result.written, path))
 
     def write_the_rest(self, result: Result) -> Result:
+        if result.flipped_map and self.model is not None:
+            result = replace(result, written=(*result.written, write_flipped(result.flipped_map, Path(self.model))))
         if self.ensemble is not None:
             members = result.save_ensemble(self.ensemble, plain_suffix(self.model) if self.model else ".cif")
             result = replace(result, written=(*result.written, *members))

@@ -3,20 +3,16 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
-
-import numpy as np
 
 from cryomend.errors import InputError
 from cryomend.executor import Executor
-from cryomend.executor.checkpoints import Checkpoints
-from cryomend.executor.cores import using_cores
-from cryomend.files import PathLike, check_output_folder
+from cryomend.files import PathLike
 from cryomend.jobs.choices import Exclusions, Restraints, Selection, check_threads, make_settings
 from cryomend.jobs.inputs import MapSource, ModelSource, load_inputs
 from cryomend.jobs.job import Job, Sequences
 from cryomend.jobs.outputs import Outputs
 from cryomend.jobs.result import Result
+from cryomend.jobs.workers import RESUMED, workers
 from cryomend.maps.fingerprint import having_seen
 from cryomend.maps.half_maps import half_map_fsc, weighted_full_map
 from cryomend.model.model import Model
@@ -29,7 +25,6 @@ from cryomend.placement.prediction import AlignedError, read_pae
 from cryomend.progress import Progress
 from cryomend.refinement.ensemble import relaxed_ensemble, trajectory_spread
 from cryomend.refinement.protocol import refine_model
-from cryomend.refinement.warm_up import warming_up
 from cryomend.symmetry.description import parse_symmetry
 from cryomend.validation.assess import contradictions
 from cryomend.validation.fit import assess_fit
@@ -86,15 +81,7 @@ def refine(
     )
     job.choose(select, freeze)
     errors = pae if pae is None or isinstance(pae, AlignedError) else read_pae(pae, inputs.model)
-    own_checkpoints = Path(f"{out}.checkpoints") if checkpoints is None and out is not None else None
-    if checkpoints is not None:
-        check_output_folder(checkpoints)
-
-    with (
-        using_cores(threads),
-        warming_up(settings),
-        Executor(threads, scheduler=scheduler, checkpoints=checkpoints or own_checkpoints) as executor,
-    ):
+    with workers(settings, threads, scheduler, checkpoints, out) as executor:
         job.read_b_column()
         job.read_chemistry()
         _find_unit(job, symmetry)
@@ -108,23 +95,20 @@ def refine(
         if full_map_pass:
             _refine_against_full_map(job, executor, job.progress.part(0.8, 0.98))
         if executor.resumed:
-            job.notes.append("Part of the work was taken from the checkpoints of an earlier run.")
+            job.notes.append(RESUMED)
         if validate or json is not None:
             fit = job.fit()
         else:  # with no validation to make these remarks
             fit = assess_fit(job.model, replace(job.target, test_map=None))
             job.notes += contradictions(fit, job.target)
         if trim:
-            _trim(job, fit.unsupported)
+            job.trim(fit.unsupported)
         if (unseen := job.model.carried(fit.unsupported, fit.model, False)).any():
             where = short_selection(job.model, unseen)
             job.notes.append(f"The map shows nothing at {where}, so it did not place them. --trim removes them.")
         members = partial(relaxed_ensemble, job.model, trajectories, job.target, settings, threads)
         spread, far = trajectory_spread(job.model, trajectories), moved_stretches(job.model, start)
-        result = job.finish(validate, members=members, spread=spread, unsupported=unseen, moved=far)
-    if own_checkpoints:
-        Checkpoints(own_checkpoints).clear()
-    return result
+        return job.finish(validate, members=members, spread=spread, unsupported=unseen, moved=far)
 
 
 def _find_unit(job: Job, symmetry: str | None) -> None:
@@ -157,12 +141,6 @@ def _refine(job: Job, executor: Executor, progress: Progress) -> tuple[Model, ..
     job.model, trajectories, notes = refine_model(job.model, job.target, job.settings, executor, progress)
     job.notes += notes
     return trajectories
-
-
-def _trim(job: Job, unseen: np.ndarray) -> None:
-    if (removed := unseen & job.model.movable).any() and not removed.all():
-        where = short_selection(job.model, removed)
-        job.remove(removed, f"Removed {removed.sum()} residues that the map does not show: {where}.")
 
 
 def _refine_against_full_map(job: Job, executor: Executor, progress: Progress) -> None:

@@ -67,6 +67,8 @@ class Result:
     """For each residue, the RMS distance in Å at which the search left its other solutions: where they disagree."""
     ranking: tuple[tuple[str, float], ...] = ()
     """For `register`, a label and a score for each member of `ensemble`."""
+    flipped_map: DensityMap | None = None
+    """Where `build` found the map to be mirrored, the other hand: the one that the model fits."""
     validation: Validation | None = None
     notes: tuple[str, ...] = ()
     written: tuple[Path, ...] = ()

@@ -32,6 +32,10 @@ class DensityMap:
         other = None if self.other_origin is None else self.other_origin * scale
         return replace(self, voxel=np.full(3, float(size)), origin=self.origin * scale, other_origin=other)
 
+    def mirrored(self) -> DensityMap:
+        """The other hand, in the same box: flipped along z."""
+        return replace(self, values=self.values[:, :, ::-1])
+
     def covers(self, xyz: np.ndarray) -> np.ndarray:
         """Whether each point lies within the map."""
         index = (xyz - self.origin) / self.voxel

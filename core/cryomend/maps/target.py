@@ -7,6 +7,7 @@ import numpy as np
 
 from cryomend.maps.density_map import DensityMap
 from cryomend.maps.fourier import FourierBox
+from cryomend.maps.resample import on_grid
 
 _KEPT_VOXELS = 200**3  # in all the boxes together, so that the cache stays small beside a job's own memory
 _KEPT_BOXES = 6
@@ -43,6 +44,11 @@ class Target:
         values = np.add(self.density.values, self.test_map.values, dtype=np.float32)
         values /= 2
         return replace(self.density, values=values, name="the mean of the half maps")
+
+    def mirrored(self) -> "Target":
+        """Every map in the other hand, with no symmetry."""
+        test, full = (each and on_grid(each, self.density).mirrored() for each in (self.test_map, self.given_full_map))
+        return Target(self.density.mirrored(), self.resolution, test, halves=self.halves, given_full_map=full)
 
     def box(self, xyz: np.ndarray, margin: float) -> FourierBox:
         """The map round `xyz` with its transform. Local edits seldom change the box, so the latest are kept."""

@@ -56,8 +56,20 @@ def dock_model(model: Model, target: Target, copies: int = 1, progress: Progress
             f"{CONVINCING} is needed. Check the map's voxel size and resolution, and that it shows this molecule. "
             "A model of under about 40 residues must be placed by hand."
         )
-    found = [best]
-    left = maps
+    return with_further_copies(maps, points, probes, candidates, best, copies, progress)
+
+
+def with_further_copies(
+    maps: FitMaps,
+    points: Points,
+    probes: list[Points],
+    candidates: np.ndarray,
+    best: Docking,
+    copies: int,
+    progress: Progress,
+) -> list[Docking]:
+    """`best`, which `dock_points` found among `candidates`, and the convincing placements that it leaves room for."""
+    found, left = [best], maps
     while len(found) < copies:
         left = left.without(moved(points.xyz, found[-1].transform))
         pose = _choose(points, *refine_poses(left, points, candidates, 20))

@@ -72,6 +72,18 @@ def place_model(
     return Placement(replace(result, displacement=shifts), (*notes, *fitter.notes), docked, whole)
 
 
+def lies_in_density(model: Model, target: Target) -> bool:
+    """Whether `place_model` would place it without a search of the whole map."""
+    start = Start(model, Points.of(model))
+    if not start.points.size:
+        return False
+    maps = fit_maps(cropped(target.density, model.xyz, _MARGIN), target.resolution)
+    try:
+        return _is_placed(start, maps, _rigid_fit(start, maps), target.name, Progress())
+    except PlacementError:  # its mirror image does
+        return False
+
+
 def _rigid_fit(start: Start, maps: FitMaps) -> np.ndarray:
     """The best pose nearby, or no move where that is hardly better."""
     if start.movable.all():

@@ -10,7 +10,7 @@ from cryomend.maps.target import Target
 from cryomend.model.model import Model, with_header
 from cryomend.model.selection import short_selection
 from cryomend.symmetry.assembly import unit_of, with_all_copies_hold
-from cryomend.symmetry.description import FROM_MAP, NONE, Symmetry, parse_symmetry
+from cryomend.symmetry.description import FROM_MAP, FROM_MODEL, NONE, Symmetry, parse_symmetry
 from cryomend.symmetry.detection import LEAST_AGREEMENT, Found, Search
 from cryomend.symmetry.from_model import symmetry_of_model
 from cryomend.symmetry.groups import Placed
@@ -60,13 +60,26 @@ def with_symmetry(
     return with_links_to_copies(with_header(unit, operators=operators), model), operators, tuple(notes)
 
 
-def _checked(search: Search, model: Model, wanted: Symmetry | str) -> Found:
+def operators_of_map(target: Target, text: str, model: Model | None) -> tuple[np.ndarray, str]:
+    """And the symmetry's name, for a map that may have no model yet. A helix reaches both ends of the box."""
+    wanted = parse_symmetry(text)
+    if wanted == NONE:
+        return np.eye(4)[None], NONE.name
+    if wanted == FROM_MODEL and model is None:
+        raise InputError("No model lies in the map to take the symmetry from. Name it, or give auto.")
+    search = Search(target, model)
+    found = search.point_group() if wanted == FROM_MAP else _checked(search, model, wanted)
+    extent = np.abs(found.placed.axes[:, 2]) @ (target.density.voxel * target.density.values.shape)
+    return _operators(found.placed, extent), found.name
+
+
+def _checked(search: Search, model: Model | None, wanted: Symmetry | str) -> Found:
     """The axes of the `wanted` symmetry, or of the model's own for FROM_MODEL, if the map has it."""
-    stated = symmetry_of_model(model)
+    stated = symmetry_of_model(model) if model else None
     if isinstance(wanted, str):
         if stated is None:
             raise InputError(
-                f"Neither the records nor the chains of {model.header.name or 'the model'} form a point group or a "
+                f"Neither the records nor the chains of {model and model.header.name or 'the model'} form a point group or a "
                 "helix. Name the symmetry, or give auto to find it in the map."
             )
         wanted = stated.symmetry

@@ -100,6 +100,20 @@ def with_all_copies_hold(
     return replace(unit, movable=unit.movable & ~np.isin(unit.residue_id, locked)), unit.index_in(alone) < 0
 
 
+def gathered(model: Model, operators: np.ndarray, fixed: np.ndarray) -> Model:
+    """`model` with each chain in the copy where it touches most of those before. Chains with `fixed` residues stay."""
+    xyz, centres = model.xyz.copy(), model.residue_mean(model.xyz)
+    chains = sorted(model.by_chain(np.ones_like(fixed)).values(), key=lambda own: (not fixed[own].any(), -len(own)))
+    for count, residues in enumerate(chains):
+        if count and not fixed[residues].any():
+            tree = KDTree(centres[np.concatenate(chains[:count])])
+            distance = np.asarray(tree.query(moved(centres[residues], operators))[0])
+            operator = operators[np.mean(distance**-2.0, 1).argmax()]
+            atoms = model.atoms_of(residues)
+            centres[residues], xyz[atoms] = moved(centres[residues], operator), moved(xyz[atoms], operator)
+    return replace(model, xyz=xyz)
+
+
 def coinciding_copies(model: Model, operators: np.ndarray) -> np.ndarray:
     """(operators, residues): whether the operator leaves the residue in place, as it does an ion on an axis."""
     fixed = np.zeros((len(operators), model.residue_count), bool)

@@ -22,10 +22,27 @@ def backbone_from_trace(alpha: np.ndarray) -> np.ndarray:
     tree, turns = _examples()
     turn = np.angle(turns[tree.query(_shape(before, start, end, after), _NEIGHBOURS)[1]].sum(1))
     sideways = placed_atoms(before, start, end, 1.0, np.pi / 2, turn) - end
-    cis = np.linalg.norm(end - start, axis=1) < _LONGEST_CIS
-    layout = np.where(cis[:, None, None], _CIS, _TRANS)
-    peptides = start[:, None] + layout[..., :1] * (end - start)[:, None] + layout[..., 1:] * sideways[:, None]
+    peptides = flat_peptides(start, end, sideways, np.linalg.norm(end - start, axis=1) < _LONGEST_CIS)
     return np.stack([peptides[:-1, 2], alpha, peptides[1:, 0], peptides[1:, 1]], axis=1)
+
+
+def flat_peptides(start: np.ndarray, end: np.ndarray, sideways: np.ndarray, cis: np.ndarray) -> np.ndarray:
+    """C, O and N (peptides, 3, 3) between pairs of Cα. Each oxygen lies along a unit vector, square to the step."""
+    layout = np.where(cis[:, None, None], _CIS, _TRANS)
+    return start[:, None] + layout[..., :1] * (end - start)[:, None] + layout[..., 1:] * sideways[:, None]
+
+
+def with_even_peptides(backbone: np.ndarray, joined: np.ndarray, proline: np.ndarray) -> np.ndarray:
+    """N, CA, C, O of residues that were placed one by one, with flat peptides between. Only prolines follow cis ones."""
+    first, backbone = np.flatnonzero(joined), backbone.copy()
+    start, end = backbone[first, 1], backbone[first + 1, 1]
+    length = np.linalg.norm(end - start, axis=1, keepdims=True)
+    along, cis = (end - start) / length, (length[:, 0] < _LONGEST_CIS) & proline[first + 1]
+    sideways = backbone[first, 2:].sum(1) - 2 * start + np.where(cis, 1, -1)[:, None] * (backbone[first + 1, 0] - end)
+    sideways -= along * (sideways * along).sum(1, keepdims=True)
+    peptides = flat_peptides(start, end, sideways / np.linalg.norm(sideways, axis=1, keepdims=True), cis)
+    backbone[first, 2:], backbone[first + 1, 0] = peptides[:, :2], peptides[:, 2]
+    return backbone
 
 
 def _extended(alpha: np.ndarray) -> np.ndarray:

@@ -38,14 +38,18 @@ def resolution_remarks(curves: Curves, resolution: float, name: str) -> tuple[st
     return ()
 
 
-def sequence_remarks(model: Model, evidence: Evidence) -> tuple[str, ...]:
-    """For chains whose side chains the map shows clearly, and shows to be mostly of other types."""
+def contradicted_chains(model: Model, evidence: Evidence) -> list[str]:
+    """Those whose side chains the map shows clearly, and shows to be mostly of other types."""
     judged, doubted = is_amino_acid(model) & (evidence["looks_near"] > 0), []
     for chain, residues in model.by_chain(judged).items():
         own, right = (evidence[name][residues].mean() for name in ("own_restype_fits", "right_restype_would_fit"))
         if len(residues) >= _FEWEST_RESIDUES and right > _TELLING and own < _CONTRADICTED * right:
             doubted.append(chain)
-    if not doubted:
+    return doubted
+
+
+def sequence_remarks(model: Model, evidence: Evidence) -> tuple[str, ...]:
+    if not (doubted := contradicted_chains(model, evidence)):
         return ()
     return (
         f"The map contradicts the sequence of chain{'s' * (len(doubted) > 1)} {', '.join(doubted)}: it shows other "

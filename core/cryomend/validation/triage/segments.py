@@ -3,7 +3,7 @@
 import numpy as np
 
 from cryomend.library.amino_acids import PROLINE
-from cryomend.model.along_chain import gaussian_mean, mask_of, split_into_runs, stretches
+from cryomend.model.along_chain import gaussian_mean, mask_of, runs_with_core, split_into_runs, stretches
 from cryomend.model.chains import is_amino_acid
 from cryomend.model.names import is_water
 from cryomend.validation.findings import PROBABLY_WRONG, Findings, Repair, Segment
@@ -19,6 +19,7 @@ _EMPTY = 0.35  # of the density at the model's better residues
 _SHORTEST_SLIP = 4  # residues
 _MOVED = 2.0  # Å
 _CLEAR_EXCESS = 0.25  # in measures that are logarithms
+_OF_UNKNOWN = "Build it again with the right sequence, or leave it unnamed"
 
 
 def find_segments(
@@ -27,14 +28,15 @@ def find_segments(
     """Runs of doubtful residues that hold a probably wrong one, and every plain fault that they leave out."""
     model = fit.model
     stretch, amino = stretches(model), is_amino_acid(model)
-    doubtful = (probability > _DOUBTFUL) & ~is_water(model) & ~fit.unsupported
+    unknown = amino & (model.residue_name == "UNK") & ~fit.unsupported
+    doubtful = (probability > _DOUBTFUL) & ~is_water(model) & ~fit.unsupported & ~unknown
     # Empty space suits whichever register has the smallest side chains, which is no sign of a slip.
     shifts = np.where(gaussian_mean(evidence["main_chain_density"], stretch, 1.5) > _EMPTY, evidence["likely_shift"], 0)
     if "shift" in evidence:
         shifts = np.where(evidence["shift"] != 0, evidence["shift"], shifts)
     runs = [
         piece
-        for run in split_into_runs(doubtful, stretch + np.cumsum(fit.unsupported), _LONGEST_BRIDGE)
+        for run in split_into_runs(doubtful, stretch + np.cumsum(fit.unsupported | unknown), _LONGEST_BRIDGE)
         for piece in _short_pieces(run, probability, shifts)
         if (probability[piece] > PROBABLY_WRONG).any()
     ]
@@ -49,6 +51,9 @@ def find_segments(
         else:
             diagnosis = _diagnose(here, torsions, span) if amino[first] else _diagnose_other(here)
         segments.append(Segment(first, last, float(probability[run].max()), *diagnosis, ADVICE[diagnosis[1]], shift))
+    for first, last in runs_with_core(unknown, unknown, stretch):
+        worst = float(probability[first : last + 1].max())
+        segments.append(Segment(first, last, worst, "Its sequence is uncertain, so it is UNK", "relax", _OF_UNKNOWN))
     listed = mask_of([(segment.first, segment.last) for segment in segments], len(stretch))
     left_out = (least_probability(model, fit.cc, fit.unsupported) > 0) & ~listed
     return worst_first(model, [*segments, *plain_segments(model, probability * left_out, fit.unsupported)], probability)

@@ -1,0 +1,1 @@
+"""Finding chains in a map, and naming their residues by the sequences."""
