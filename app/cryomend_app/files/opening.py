@@ -62,7 +62,7 @@ class Opener(QObject):
         self.background.run(reread, take)
 
     def flip_maps(self, result: HistoryEntry) -> None:
-        """Write each map that came from a file in the other hand, beside that file, and go on with `result` in those."""
+        """Write each map in the other hand, beside its file, and go on with `result` in those."""
 
         def flipped() -> tuple[OpenMap, ...]:
             from cryomend.jobs.outputs import write_flipped  # slow to import

@@ -71,9 +71,8 @@ class ContentsPanel(QWidget):
     def _refresh(self) -> None:
         state, look, current = self._document.state, self._document.look, self._maps.current
         if model := state.model:
-            self._model_name.setText(
-                state.model_path.name if state.model_path else model.header.name or "Built from the map"
-            )
+            name = state.model_path.name if state.model_path else model.header.name
+            self._model_name.setText(name or "Built from the map")
             self._model_name.setToolTip(tip(str(state.model_path or "")))
             self._model_size.setText(f"{model.residue_count:,} residues, {model.atom_count:,} atoms")
         else:

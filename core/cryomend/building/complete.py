@@ -72,7 +72,7 @@ def complete_model(
 
 
 def close_gaps(model: Model, longest: int, target: Target, settings: Settings, progress: Progress) -> Model:
-    """`complete_model` for the gaps of up to `longest` residues alone, in chains that are numbered by their sequences."""
+    """`complete_model` for gaps of up to `longest` residues alone, in chains numbered by their sequences."""
     wanted = {chain: np.full(len(names), "UNK", "U8") for chain, names in model.header.sequences.items()}
     for chain, residues in model.by_chain(is_amino_acid(model) & np.isin(model.chain, list(wanted))).items():
         residues = residues[(model.number[residues] > 0) & (model.number[residues] <= len(wanted[chain]))]

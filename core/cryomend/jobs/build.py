@@ -95,8 +95,10 @@ def build(
         part, said = threaded(part, proteins)
         parts.append(part)
         notes += settled + said
+    nucleic = [entity for entity in entities if entity.is_nucleic]
+    request = Request(proteins, nucleic, parts, unknown, symmetry, point, seed)
     with workers(settings, threads, scheduler, checkpoints, out) as executor:
-        first = first_model(target, Request(proteins, parts, unknown, symmetry, point, seed), progress.part(0, 0.3))
+        first = first_model(target, request, progress.part(0, 0.3))
         if not first.draft.layout.chains:
             first.draft.tracer.trace_unknown()
         if (draft := first.draft.model()) is None:
@@ -109,18 +111,8 @@ def build(
         job.edit(first.draft.kept or draft, ())
         job.keep_trims()
         _refine_in_rounds(job, first.draft, executor)
-        guessed, unseen = first.draft.verdict(job.model)
-        if unseen.all():
-            raise PlacementError(nothing_found(first))
-        job.model = delete(job.model, unseen)
-        doubted = guessed[~unseen] | _contradicted(job, first)
-        job.notes += findings(first, job.model, doubted, [entity for entity in entities if entity.is_nucleic])
+        _keep_what_is_sure(job, first)
         job.notes += [RESUMED] * bool(executor.resumed)
-        job.model = unnamed(job.model, doubted)
-        if point is not None and first.draft.is_kept(job.model).all():
-            raise PlacementError(nothing_found(first))
-        if not first.draft.kept:
-            job.edit(job.model, ())
         if first.target.symmetric:
             job.model = gathered(job.model, first.target.operators, first.draft.is_kept(job.model))
             job.apply_symmetry(first.symmetry, first.kept)
@@ -137,7 +129,7 @@ def _entities(records: Records) -> list[Entity]:
     entities = entities_of(records)
     if (letters := sum(len(entity.letters) for entity in entities)) > MOST_LETTERS:
         raise InputError(
-            f"The sequences have {letters:,} residues, and the limit is {MOST_LETTERS:,}. Give only those of the sample."
+            f"The sequences have {letters:,} residues, and the limit is {MOST_LETTERS:,}. Give only the sample's."
         )
     return entities
 
@@ -183,6 +175,20 @@ def _refine(job: Job, draft: Draft, effort: Effort, executor: Executor, progress
     closed = close_gaps(model, _LONGEST_CLOSED, job.target, settings, progress.part(0, 0.15))
     job.model, _, notes = refine_model(closed, job.target, settings, executor, progress.part(0.15, 1))
     job.notes += notes
+
+
+def _keep_what_is_sure(job: Job, first: FirstModel) -> None:
+    """Drop the backbone that the map does not show, and the names that it does not bear out."""
+    guessed, unseen = first.draft.verdict(job.model)
+    must_add = first.request.near is not None
+    if (unseen | first.draft.is_kept(job.model) & must_add).all():
+        raise PlacementError(nothing_found(first))
+    job.model = delete(job.model, unseen)
+    doubted = guessed[~unseen] | _contradicted(job, first)
+    job.notes += findings(first, job.model, doubted)
+    job.model = unnamed(job.model, doubted)
+    if not first.draft.kept:  # no atom is the user's, so none can have been lost
+        job.edit(job.model, ())
 
 
 def _contradicted(job: Job, first: FirstModel) -> np.ndarray:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from cryomend.building.tracing.parts import places_of
 from cryomend.jobs.first_model import COARSEST_TRACED, FirstModel
@@ -12,6 +13,7 @@ from cryomend.model.selection import short_selection
 from cryomend.sequence.entities import Entity
 
 _MOST_LISTED, _LONGEST_NAME = 12, 40
+_SAME_RESIDUE = 3.0  # Å
 
 
 def nothing_found(first: FirstModel) -> str:
@@ -20,14 +22,13 @@ def nothing_found(first: FirstModel) -> str:
         return "No unexplained chain could be traced there."
     parts = ", and no part fits it" * bool(first.request.parts)
     if target.resolution > COARSEST_TRACED:
-        return f"At {target.resolution:g} Å {target.name} is too coarse to trace{parts}. Give a model of each chain with --model."
-    return (
-        f"No protein chain could be traced in {target.name}, in either hand{parts}. Check that it is the "
-        "reconstruction and not a mask, and check its resolution and voxel size."
-    )
+        too_coarse = f"At {target.resolution:g} Å {target.name} is too coarse to trace{parts}."
+        return f"{too_coarse} Give a model of each chain with --model."
+    advice = " ".join(_untraced(first.request.nucleic)) or "Check the map, its resolution and its voxel size."
+    return f"No protein chain could be traced in {target.name}, in either hand{parts}. {advice}"
 
 
-def findings(first: FirstModel, model: Model, doubted: np.ndarray, nucleic: Sequence[Entity]) -> list[str]:
+def findings(first: FirstModel, model: Model, doubted: np.ndarray) -> list[str]:
     """`model` still has its best guesses for the names of the mask `doubted`."""
     request, notes, absent = first.request, [], []
     if first.mirrored:
@@ -60,11 +61,16 @@ def findings(first: FirstModel, model: Model, doubted: np.ndarray, nucleic: Sequ
         notes.append(
             f"Left out {count} neighbouring cop{'ies' if count > 1 else 'y'} that the edge of the map cuts through."
         )
-    if nucleic:
-        notes.append(
-            f"RNA and DNA are placed only from a --model, so these were not traced: {_listed([*map(_name, nucleic)])}."
-        )
-    return notes
+    built = KDTree(model.xyz[model.central_atoms])
+    for unknown in request.unknown:
+        if (lost := np.asarray(built.query(unknown.xyz[unknown.central_atoms])[0]) > _SAME_RESIDUE).any():
+            notes.append(f"The map shows no chain at the given UNK residues {short_selection(unknown, lost)}.")
+    return notes + _untraced(request.nucleic)
+
+
+def _untraced(nucleic: Sequence[Entity]) -> list[str]:
+    names = _listed([*map(_name, nucleic)])
+    return [f"RNA and DNA are placed only from a --model, so these were not traced: {names}."] if nucleic else []
 
 
 def _name(entity: Entity) -> str:

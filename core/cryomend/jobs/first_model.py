@@ -43,6 +43,7 @@ _ROOM = 15.0
 class Request(NamedTuple):
     entities: Sequence[Entity]
     """The proteins."""
+    nucleic: Sequence[Entity]
     parts: Sequence[Model]
     """Threaded, where they match a sequence."""
     unknown: Sequence[Model]

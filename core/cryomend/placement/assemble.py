@@ -11,12 +11,12 @@ from cryomend.errors import PlacementError
 from cryomend.executor.cores import spread
 from cryomend.maps.target import Target
 from cryomend.model.model import Model
-from cryomend.model.poses import moved
+from cryomend.model.poses import moved, superposition
 from cryomend.placement.docking import dock_points, probes_of, with_further_copies
 from cryomend.placement.fit_map import FitMaps, fit_maps
 from cryomend.placement.place import place_model
 from cryomend.placement.points import Points
-from cryomend.placement.search import CONVINCING, fit_of
+from cryomend.placement.search import CONVINCING, fit_of, refine_poses
 from cryomend.progress import Progress
 
 _MOST_COPIES = 1000
@@ -24,6 +24,7 @@ _MOST_COPIES = 1000
 _OVERLAP, _SAME_DENSITY = 0.25, 2.0
 # Values of `Docking.fit` after bending, and a share of the part's best. Homologs of 20% identity reach 0.8.
 _LEAST_FIT, _LIKE_THE_BEST = 0.5, 0.5
+_SAME_SHAPE = 0.8  # a copy that fits so well in the shape of the first is not bent itself
 _MUCH_LARGER = 1.5
 """A part is sought without the density of those that are so many times its size, and competes with the rest."""
 
@@ -79,6 +80,16 @@ def _copies_of(index: int, part: Model, maps: FitMaps, target: Target, progress:
             return copy
         return Copy(index, model, fit_of(maps.fine, Points.of(model)))
 
+    def shaped_like(best: Copy, copy: Copy) -> Copy:
+        own = Points.of(best.model)
+        poses, fits = refine_poses(maps, own, superposition(best.model.xyz, copy.model.xyz)[None], 1)
+        return Copy(index, replace(best.model, xyz=moved(best.model.xyz, poses[0])), float(fits[0]))
+
     progress.report("Bending the parts", 0.7)
-    ranked = sorted(spread(bent, without_overlaps(docked, target.operators)), key=lambda copy: -copy.fit)
+    first, *others = without_overlaps(docked, target.operators)
+    first = bent(first)
+    alike = [shaped_like(first, copy) for copy in others]
+    unlike = [copy for copy, same in zip(others, alike, strict=True) if same.fit < _SAME_SHAPE * first.fit]
+    alike = [copy for copy in alike if copy.fit >= _SAME_SHAPE * first.fit]
+    ranked = sorted([first, *alike, *spread(bent, unlike)], key=lambda copy: -copy.fit)
     return [copy for copy in ranked if copy.fit > max(_LEAST_FIT, _LIKE_THE_BEST * ranked[0].fit)]

@@ -16,9 +16,9 @@ from cryomend.progress import Progress
 
 # Residues in a domain that is searched with, and how many such domains are tried.
 _LARGEST_PROBE, _PROBES = 260, 3
-# Shares of the best fit: of a pose that is as good, and of a further copy that needs no new search.
+# Shares of a search's best fit: of a pose that is as good, and of a further copy that needs no new search.
 _EQUAL_FIT = 0.95
-_LIKE_FIRST_COPY = 0.75
+_LIKE_THE_SEARCHED = 0.75
 # The fit after which no further probe is tried, and the ratio of z-scores that shows the wrong hand.
 _ENOUGH_FIT, _CLEARLY_BETTER = 0.4, 1.2
 
@@ -69,12 +69,13 @@ def with_further_copies(
     progress: Progress,
 ) -> list[Docking]:
     """`best`, which `dock_points` found among `candidates`, and the convincing placements that it leaves room for."""
-    found, left = [best], maps
+    found, left, searched = [best], maps, best
     while len(found) < copies:
         left = left.without(moved(points.xyz, found[-1].transform))
         pose = _choose(points, *refine_poses(left, points, candidates, 20))
-        if pose.fit < _LIKE_FIRST_COPY * best.fit:
+        if pose.fit < _LIKE_THE_SEARCHED * searched.fit:
             candidates, pose = dock_points(left, points, probes, progress.part(*(len(found) + np.arange(2)) / copies))
+            searched = pose
         if pose.z < CONVINCING:
             break
         found.append(_choose(points, *refine_poses(maps, points, pose.transform[None], 1)))

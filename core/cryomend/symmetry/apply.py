@@ -79,8 +79,8 @@ def _checked(search: Search, model: Model | None, wanted: Symmetry | str) -> Fou
     if isinstance(wanted, str):
         if stated is None:
             raise InputError(
-                f"Neither the records nor the chains of {model and model.header.name or 'the model'} form a point group or a "
-                "helix. Name the symmetry, or give auto to find it in the map."
+                f"Neither the records nor the chains of {model and model.header.name or 'the model'} form a point "
+                "group or a helix. Name the symmetry, or give auto to find it in the map."
             )
         wanted = stated.symmetry
     found = search.locate(wanted, [replace(stated, symmetry=wanted)] if stated else [])

@@ -33,7 +33,7 @@ def flat_peptides(start: np.ndarray, end: np.ndarray, sideways: np.ndarray, cis:
 
 
 def with_even_peptides(backbone: np.ndarray, joined: np.ndarray, proline: np.ndarray) -> np.ndarray:
-    """N, CA, C, O of residues that were placed one by one, with flat peptides between. Only prolines follow cis ones."""
+    """N, CA, C, O of residues placed one by one, with flat peptides between. Only a proline follows a cis one."""
     first, backbone = np.flatnonzero(joined), backbone.copy()
     start, end = backbone[first, 1], backbone[first + 1, 1]
     length = np.linalg.norm(end - start, axis=1, keepdims=True)

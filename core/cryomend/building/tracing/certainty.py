@@ -75,7 +75,7 @@ def certain(layout: Layout, chain: Chain) -> np.ndarray:
 
 
 def shown(layout: Layout, chain: Chain, sure: np.ndarray) -> np.ndarray:
-    """For each placed residue, whether the map shows a backbone there or it lies between two that are `sure`."""
+    """For each placed residue, whether it is part of a stretch of backbone that the map shows, as the `sure` are."""
     excess, kept = np.where(sure, _MOST, _backbone_scores(layout, chain) - SHOWN), np.zeros_like(sure)
     for run in split_into_runs(np.ones_like(sure), _stretches(chain)):
         span, total = _best_span(excess[run])
@@ -125,13 +125,13 @@ def margins(layout: Layout, chain: Chain, wanted: np.ndarray) -> np.ndarray:
 
     It is infinite far from the mask `wanted`.
     """
-    margin, places, width = np.full(len(chain.nodes), np.inf), chain.places, _WINDOW
+    margin, places = np.full(len(chain.nodes), np.inf), chain.places
     place = np.arange(len(chain.nodes))
     for first, last in runs_of(chain.nodes >= 0):
         low = max(places[places < first].max(initial=-1) + 1, first - _SLACK)
         high = min(places[places > last].min(initial=len(chain.nodes)), last + 1 + _SLACK)
-        for start in range(low, max(high - width // 2, low + 1), width // 2):
-            for window in layout.loose(chain, (place >= start) & (place < min(start + width, high))):
+        for start in range(low, max(high - _WINDOW // 2, low + 1), _WINDOW // 2):
+            for window in layout.loose(chain, (place >= start) & (place < min(start + _WINDOW, high))):
                 if wanted[(places >= window.first) & (places < window.end)].any():
                     own = slice(window.first, window.end)
                     margin[own] = np.minimum(margin[own], _margins_within(layout, window))

@@ -15,7 +15,9 @@ from cryomend.model.along_chain import runs_of
 CHAIN_COST = 25.0
 """In nats: a chain may begin at any node and any place."""
 _WIDE, _NODES_OF_A_SITE = 40, 6  # a window of more places than this uses only so many of the best
-_REACH = 45.0  # Å from a window's ends, within which its residues are sought
+NEARBY, FAR_AND_WIDE = 20.0, 45.0
+"""In Å from a window's ends: how far its residues are sought. They are also sought round where they were."""
+_ROUND_THE_OLD = 10.0
 _WORST_LINK, _OF_A_FIXED_RESIDUE = -500.0, 1000.0
 """The user's own residues must stay in their chain, however they lie."""
 
@@ -126,7 +128,7 @@ class Layout:
         """The mask of places `wanted`, without the user's own residues."""
         return [Window(chain, a, b + 1) for a, b in runs_of(wanted & ~(self.fixed[chain.nodes] & (chain.nodes >= 0)))]
 
-    def lay_again(self, windows: Sequence[Window], noise: float = 0.0) -> None:
+    def lay_again(self, windows: Sequence[Window], noise: float = 0.0, reach: float = NEARBY) -> None:
         """Empty the windows and fill them in turn, unless that is worse. With `noise`, chance has a say."""
         old = {window.chain: window.chain.nodes.copy() for window in windows}
         bounds = {chain: [end for window in windows if window.chain is chain for end in window[1:]] for chain in old}
@@ -140,7 +142,7 @@ class Layout:
             self.put(chain, slice(first, end), -1)
         for chain, first, end in windows:
             if len(old) == 1 or chain.nodes.max() >= 0:  # a lesser chain makes way for the others
-                self._fill(Window(chain, first, end), old[chain][first:end], noise)
+                self._fill(Window(chain, first, end), old[chain][first:end], noise, reach)
         if total() <= before:
             for chain, first, end in windows:
                 self.put(chain, slice(first, end), old[chain][first:end])
@@ -150,7 +152,7 @@ class Layout:
     def emptied(self, window: Window) -> Iterator[Choices]:
         old = window.nodes.copy()
         self.put(window.chain, slice(*window[1:]), -1)
-        yield self._choices(window, old)
+        yield self._choices(window, old, NEARBY)
         self.put(window.chain, slice(*window[1:]), old)
 
     def best_piece(
@@ -170,17 +172,16 @@ class Layout:
         first, last = np.unravel_index(score.argmax(), score.shape)
         return slice(int(first), int(last) + 1), float(score[first, last])
 
-    def _choices(self, window: Window, was: np.ndarray) -> Choices:
+    def _choices(self, window: Window, was: np.ndarray, reach: float) -> Choices:
         """`was` holds the nodes that the window had."""
         (chain, first, end), graph, was = window, self.graph, was[was >= 0]
         places, own = chain.places, np.arange(first, end)[:, None]
         before, after = places[places < first][-1:], places[places >= end][:1]
-        centres = np.concatenate([chain.nodes[before], chain.nodes[after], was[:: max(len(was) // 2, 1)]])
-        usable = graph.rank < _NODES_OF_A_SITE if end - first > _WIDE else np.ones(graph.count, bool)
-        usable[was] = True
-        nodes = np.flatnonzero(usable & (self.claims == 0))
-        distance = cdist(graph.alpha[centres], graph.alpha[nodes], "sqeuclidean").min(0, initial=np.inf)
-        nodes = nodes[distance < min(_REACH, 8 + 3.5 * (end - first)) ** 2]
+        ends = np.concatenate([chain.nodes[before], chain.nodes[after], was[:1], was[-1:]])
+        radii = np.repeat([min(reach, 8 + 3.5 * (end - first)), _ROUND_THE_OLD], [len(ends), len(was[::4])])
+        nodes = self._free_within(graph.alpha[np.append(ends, was[::4])], radii)
+        if end - first > _WIDE:
+            nodes = nodes[(graph.rank[nodes] < _NODES_OF_A_SITE) | np.isin(nodes, was)]
         entry = leaving = np.zeros((end - first, len(nodes)), np.float32)
         if len(before):
             entry = graph.gap(chain.nodes[before], nodes, own - before - 1)
@@ -192,12 +193,20 @@ class Layout:
         empty = graph.link(chain.nodes[before], chain.nodes[after], after - before - 1).item() if both else 0.0
         return Choices(nodes, self.gain_table(chain.sequence, first, end, nodes), entry, leaving, empty)
 
-    def _fill(self, window: Window, was: np.ndarray, noise: float) -> None:
+    def _free_within(self, centres: np.ndarray, radii: np.ndarray) -> np.ndarray:
+        if not len(centres):
+            return np.zeros(0, int)
+        middle = centres.mean(0, keepdims=True)
+        nodes = np.flatnonzero(self.claims == 0)
+        nodes = nodes[cdist(middle, self.graph.alpha[nodes])[0] < (cdist(middle, centres) + radii).max()]
+        return nodes[(cdist(centres, self.graph.alpha[nodes], "sqeuclidean") < radii[:, None] ** 2).any(0)]
+
+    def _fill(self, window: Window, was: np.ndarray, noise: float, reach: float) -> None:
         """Put the best unbroken run into an empty window, and then the best into what it leaves on either side."""
         chain, first, end = window
         if first >= end:
             return
-        nodes, gain, entry, leaving, empty = self._choices(window, was)
+        nodes, gain, entry, leaving, empty = self._choices(window, was, reach)
         if not len(nodes):
             return
         graph, random = self.graph.among(nodes), self.generator
@@ -210,5 +219,5 @@ class Layout:
         if score > max(empty, IMPOSSIBLE / 2):
             places = first + rows[piece]
             self.put(chain, places, nodes[path[piece]])
-            self._fill(Window(chain, first, int(places[0])), was[:0], noise)
-            self._fill(Window(chain, int(places[-1]) + 1, end), was[:0], noise)
+            self._fill(Window(chain, first, int(places[0])), was[:0], noise, reach)
+            self._fill(Window(chain, int(places[-1]) + 1, end), was[:0], noise, reach)

@@ -1,22 +1,18 @@
-"""Finding a good layout: seeding chains, joining their pieces, and laying them again a stretch at a time."""
+"""Finding a good layout: seeding chains, and laying them again a stretch at a time."""
 
-from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from functools import partial
 
 import numpy as np
 from scipy import ndimage
-from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
 from cryomend.building.tracing.certainty import is_weak, support_of
 from cryomend.building.tracing.graph import Subgraph
-from cryomend.building.tracing.layout import CHAIN_COST, Chain, Layout, Window
+from cryomend.building.tracing.joins import join_pieces, split_copies
+from cryomend.building.tracing.layout import CHAIN_COST, FAR_AND_WIDE, NEARBY, Chain, Layout, Window
 from cryomend.building.tracing.paths import Paths
 from cryomend.executor.cores import spread
-from cryomend.library.residue_network import pose_keys
-from cryomend.model.along_chain import split_into_runs
-from cryomend.model.poses import moved
 from cryomend.progress import Progress
 
 # In nats: what a seed pays for each residue, so that wrong ones do not spread, and what it must then earn.
@@ -31,15 +27,13 @@ _REGROWTHS, _CORE, _REGROWN_WIDTHS = 2, (5, 30), (24, 120)
 _ONE_MOLECULE, _TOUCHING = 1.3, 12.0
 _SEED_LENGTH, _SEED_OVERLAP = 96, 24
 _SEEDS_OF_A_SITE = 4
-_MOST_SHARED = 15  # places, or a third of the shorter piece, that two pieces of one chain may both claim
-_LOOK_BACK = 40  # residues that a join may drop
 # A shake's radius in Å, the most residues that it takes beyond that, and how far it reaches into a gap.
 _SHAKEN_RADIUS, _SHAKEN_FLANK, _SHAKEN_GAP = (5.0, 13.0), 8, 24
 
 
 def sweep(layout: Layout, sequences: Iterable[int], progress: Progress) -> None:
     """One pass of every move."""
-    _split_copies(layout)
+    split_copies(layout, _LEAST_SEED)
     seed_chains(layout, sequences, _SEED_TOLL)
     join_pieces(layout, _PLAIN_JOIN)
     for width in _WIDTHS:
@@ -56,20 +50,6 @@ def sweep(layout: Layout, sequences: Iterable[int], progress: Progress) -> None:
     for centre in layout.generator.choice(weak, int(_SHAKES_PER_RESIDUE * len(weak))):
         progress.check()
         _shake(layout, centre)
-
-
-def _split_copies(layout: Layout) -> None:
-    """Where a sequence has several chains, one may have jumped a gap into another's density. Only sure runs stay."""
-    counts = Counter(chain.sequence for chain in layout.chains)
-    for chain in [chain for chain in layout.chains if counts[chain.sequence] > 1 and not chain.given_name]:
-        if len(runs := split_into_runs(chain.nodes >= 0, 0 * chain.nodes, 2)) > 1:
-            layout.remove(chain)
-            for places in runs:
-                if (
-                    support_of(layout, piece := layout.new_chain(chain.sequence, places, chain.nodes[places])).sum()
-                    > _LEAST_SEED
-                ):
-                    layout.add(piece)
 
 
 def seed_chains(layout: Layout, sequences: Iterable[int], toll: float) -> int:
@@ -110,82 +90,7 @@ def _seeds_of(
     return seeds
 
 
-def join_pieces(layout: Layout, most_loss: float) -> None:
-    """Join the chains that are pieces of one molecule, the surest pairs first."""
-    joins: dict[tuple[Chain, Chain], tuple[float, Chain]] = {}
-    fresh, copies = list(layout.chains), _Copies(layout)
-    while True:
-        for index, one in enumerate(fresh):
-            for other in layout.chains:
-                untried = other.sequence == one.sequence and other not in fresh[index:]
-                if untried and (found := [*_joins(layout, one, other, copies)]):
-                    joins[one, other] = max(found, key=lambda join: join[0])
-        pair = max(joins, key=lambda pair: joins[pair][0], default=None)
-        if pair is None or joins[pair][0] < -most_loss:
-            return
-        fresh = [joins[pair][1]]
-        layout.remove(pair[0])
-        layout.remove(pair[1])
-        layout.add(fresh[0])
-        joins = {key: join for key, join in joins.items() if set(key).isdisjoint(pair)}
-
-
-class _Copies:
-    """Chains where the map's symmetry puts them."""
-
-    def __init__(self, layout: Layout) -> None:
-        self._graph, self._known = layout.graph, dict[Chain, list[Chain]]()
-        self._poses = KDTree(pose_keys(layout.graph.found.backbone)) if len(layout.graph.operators) > 1 else None
-
-    def of(self, chain: Chain) -> list[Chain]:
-        if self._poses is None or chain.given_name:
-            return [chain]
-        if chain not in self._known:
-            keys = pose_keys(moved(self._graph.found.backbone[chain.nodes], self._graph.operators[:, None]))
-            distance, nodes = self._poses.query(keys, distance_upper_bound=1.0)
-            nodes = np.where(np.isfinite(distance) & (chain.nodes >= 0), nodes, -1)
-            self._known[chain] = [Chain(chain.sequence, each) for each in nodes if each.max() >= 0]
-        return self._known[chain]
-
-
-def _joins(layout: Layout, one: Chain, other: Chain, copies: _Copies) -> Iterator[tuple[float, Chain]]:
-    """Each chain that the two could make, and what it gains."""
-    shorter = min(len(one.places), len(other.places))
-    if (
-        one.given_name
-        and other.given_name
-        or np.sum((one.nodes >= 0) & (other.nodes >= 0)) > max(_MOST_SHARED, shorter // 3)
-    ):
-        return
-    one, other = sorted((one, other), key=lambda chain: (not chain.given_name, -len(chain.places)))
-    for copy in copies.of(other):
-        theirs = copy.places[:: 1 + shorter // 40]
-        ours = one.places[np.abs(theirs[:, None] - one.places).argmin(1)]
-        if layout.graph.link(one.nodes[ours], copy.nodes[theirs], np.abs(ours - theirs) + 5).max() > -2 * CHAIN_COST:
-            both = _best_of(layout, one, copy)
-            yield layout.score(both) - layout.score(one) - layout.score(other), both
-
-
-def _best_of(layout: Layout, one: Chain, other: Chain) -> Chain:
-    """The best chain that can be made of the residues of two."""
-    both = np.column_stack([one.nodes, other.nodes])
-    places, nodes = np.nonzero(both >= 0)[0], both[both >= 0]
-    earlier = np.maximum(np.arange(len(places))[:, None] - np.arange(1, _LOOK_BACK + 1), 0)
-    links = layout.link(nodes[earlier], nodes[:, None], places[:, None] - places[earlier] - 1)
-    score, previous = layout.gain(one.sequence, places, nodes).astype(float), np.full(len(places), -1)
-    for item in range(1, len(places)):
-        ways = score[earlier[item]] + links[item]
-        if ways[way := ways.argmax()] > 0:
-            score[item], previous[item] = score[item] + ways[way], earlier[item, way]
-    chosen = [int(score.argmax())]
-    while previous[chosen[-1]] >= 0:
-        chosen.append(previous[chosen[-1]])
-    if layout.fixed[nodes[chosen]].sum() < layout.fixed[nodes].sum():
-        return one
-    return layout.new_chain(one.sequence, places[chosen], nodes[chosen], one.given_name)
-
-
-def improve(layout: Layout, chain: Chain, width: int, noise: float = 0.0) -> None:
+def improve(layout: Layout, chain: Chain, width: int, noise: float = 0.0, reach: float = NEARBY) -> None:
     """Lay the chain again in overlapping windows, out to as far as it will grow."""
     stride, place = width // 2, np.arange(len(chain.nodes))
     start = int(chain.places[0] + layout.generator.integers(stride))
@@ -193,42 +98,33 @@ def improve(layout: Layout, chain: Chain, width: int, noise: float = 0.0) -> Non
         while len(placed := chain.places) and placed[0] - stride < middle <= placed[-1] + stride:
             for window in layout.loose(chain, (place >= middle - stride) & (place < middle + stride)):
                 if not _is_plain(layout, window):
-                    layout.lay_again([window], noise)
+                    layout.lay_again([window], noise, reach)
             middle += step
 
 
 def _regrow(layout: Layout, chain: Chain) -> None:
-    """Grow a weak chain again from one good stretch, unless that is worse. Other pieces of its sequence make way."""
+    """Grow a weak chain again from one good stretch, unless that is worse. Other pieces of it make way."""
     random, places = layout.generator, chain.places
-    rivals = [
-        other
-        for other in layout.chains
-        if other.sequence == chain.sequence
-        and not other.given_name
-        and (
-            other is chain
-            or len(other.places) + len(places) < _ONE_MOLECULE * len(chain.nodes)
-            and _touch(layout, chain, other)
-        )
-    ]
+    rivals = [other for other in layout.chains if other is chain or _may_be_one(layout, chain, other)]
     local = ndimage.uniform_filter1d(support_of(layout, chain), 15)
     middle = places[(local + 0.3 * random.gumbel(size=len(places))).argmax()]
     core = places[np.abs(places - middle) < random.integers(*_CORE)]
     for each in rivals:
         layout.remove(each)
     layout.add(grown := layout.new_chain(chain.sequence, core, chain.nodes[core]))
-    improve(layout, grown, int(random.integers(*_REGROWN_WIDTHS)), random.uniform(0, 0.6 * _MOST_NOISE))
-    improve(layout, grown, _WIDTHS[0])
+    improve(layout, grown, int(random.integers(*_REGROWN_WIDTHS)), random.uniform(0, 0.6 * _MOST_NOISE), FAR_AND_WIDE)
+    improve(layout, grown, _WIDTHS[0], reach=FAR_AND_WIDE)
     if layout.score(grown) - CHAIN_COST <= sum(layout.score(each) - CHAIN_COST for each in rivals):
         layout.remove(grown)
         for each in rivals:
             layout.add(each)
 
 
-def _touch(layout: Layout, one: Chain, other: Chain) -> bool:
-    return bool(
-        cdist(*(layout.graph.alpha[chain.nodes[chain.places[::4]]] for chain in (one, other))).min() < _TOUCHING
-    )
+def _may_be_one(layout: Layout, one: Chain, other: Chain) -> bool:
+    if other.sequence != one.sequence or other.given_name:
+        return False
+    nearest = cdist(*(layout.graph.alpha[chain.nodes[chain.places[::4]]] for chain in (one, other))).min()
+    return bool(nearest < _TOUCHING and len(one.places) + len(other.places) < _ONE_MOLECULE * len(one.nodes))
 
 
 def _is_plain(layout: Layout, window: Window) -> bool:

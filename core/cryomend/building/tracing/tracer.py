@@ -15,6 +15,7 @@ from cryomend.building.tracing.templates import bent_on_to
 from cryomend.library.residue_network import EXACT, Reading, pose_keys
 from cryomend.maps.resample import values_at
 from cryomend.maps.target import Target
+from cryomend.model.along_chain import runs_of
 from cryomend.model.poses import each_moved, moved
 from cryomend.progress import Progress
 
@@ -130,7 +131,9 @@ class Tracer:
 
     def _spread_hints(self) -> None:
         """To every node that lies about as a hint does."""
-        layout, tree = self.layout, KDTree(_loose_keys(self.layout.graph.found.backbone)) if self._hints else None
+        if not self._hints:
+            return
+        layout, tree = self.layout, KDTree(_loose_keys(self.layout.graph.found.backbone))
         for sequence in {hint.sequence for hint in self._hints}:
             own = [hint[1:] for hint in self._hints if hint.sequence == sequence]
             places, backbone, worth = map(np.concatenate, zip(*own, strict=True))
@@ -164,9 +167,9 @@ class Tracer:
             for best, chain in product(copies[:1], copies[1:]):
                 centres = self.layout.graph.alpha[best.nodes[best.places]]
                 if not chain.given_name and (poses := self.bent(chain, best.places, centres)) is not None:
-                    there = each_moved(centres, poses)
-                    index = np.rint((there[density.covers(there)] - density.origin) / density.voxel).astype(int)
-                    if np.count_nonzero(density.values[tuple(index.T)]) < (1 - _CUT_OFF) * len(there):
+                    outside = ~density.covers(each_moved(centres, poses))
+                    # A single stretch outside may only be a tail that this copy lacks.
+                    if outside.mean() > _CUT_OFF and len(runs_of(outside)) > 1:
                         cut.append(chain)
         return cut
 
@@ -182,7 +185,7 @@ def _loose_keys(backbone: np.ndarray) -> np.ndarray:
 
 
 def _with_copies(found: Reading, operators: np.ndarray) -> Reading:
-    """Each pose under the operators that leave it near the best one, so that a chain can be followed out of its unit."""
+    """Each pose under the operators that leave it near the best one, so that a chain can leave its unit."""
     if len(operators) == 1 or not len(found.backbone):
         return found
     centre = found.backbone[found.correctness[:, EXACT].argmax(), 1]
