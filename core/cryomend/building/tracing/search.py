@@ -5,9 +5,10 @@ from functools import partial
 
 import numpy as np
 from scipy import ndimage
+from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
-from cryomend.building.tracing.certainty import is_weak, support_of
+from cryomend.building.tracing.certainty import evidence_of, is_weak, support_of
 from cryomend.building.tracing.graph import Subgraph
 from cryomend.building.tracing.joins import join_pieces, split_copies
 from cryomend.building.tracing.layout import CHAIN_COST, FAR_AND_WIDE, NEARBY, Chain, Layout, Window
@@ -25,6 +26,7 @@ _SHAKES_PER_RESIDUE, _MOST_NOISE = 0.1, 1.0
 _REGROWTHS, _CORE, _REGROWN_WIDTHS = 2, (5, 30), (24, 120)
 # Chains make way for it that together have under this share of the sequence, and come within so many Å.
 _ONE_MOLECULE, _TOUCHING = 1.3, 12.0
+_SURER, _LOOSE_END = 0.2, 8  # nats of evidence for each residue, and places beside a gap that may move
 _SEED_LENGTH, _SEED_OVERLAP = 96, 24
 _SEEDS_OF_A_SITE = 4
 # A shake's radius in Å, the most residues that it takes beyond that, and how far it reaches into a gap.
@@ -40,6 +42,8 @@ def sweep(layout: Layout, sequences: Iterable[int], progress: Progress) -> None:
         for chain in sorted(layout.chains, key=layout.score, reverse=True):
             progress.check()
             improve(layout, chain, width)
+        join_pieces(layout, CHAIN_COST)
+    if _evict_lesser_chains(layout, progress):
         join_pieces(layout, CHAIN_COST)
     for _ in range(_REGROWTHS):
         for chain in list(layout.chains):
@@ -100,6 +104,28 @@ def improve(layout: Layout, chain: Chain, width: int, noise: float = 0.0, reach:
                 if not _is_plain(layout, window):
                     layout.lay_again([window], noise, reach)
             middle += step
+
+
+def _evict_lesser_chains(layout: Layout, progress: Progress) -> bool:
+    """Let surer chains grow through each one that may be in their way, as a paralog's is. Returns whether any did."""
+    alpha, count = layout.graph.alpha, len(layout.chains)
+    evidence = {chain: float(evidence_of(layout, chain).mean()) for chain in layout.chains}
+    for lesser in sorted((chain for chain in evidence if not chain.given_name), key=evidence.__getitem__):
+        progress.check()
+        near, windows = KDTree(alpha[lesser.nodes[lesser.places]]), []
+        for chain in layout.chains:
+            if evidence[chain] > evidence[lesser] + _SURER:
+                placed = chain.nodes >= 0
+                ends = np.flatnonzero(placed & ndimage.binary_dilation(~placed, iterations=_LOOSE_END))
+                touching = np.zeros_like(placed)
+                touching[ends] = np.asarray(near.query(alpha[chain.nodes[ends]])[0]) < _TOUCHING
+                open_places = ~placed | ndimage.binary_dilation(~placed, iterations=_LOOSE_END)
+                windows += layout.loose(
+                    chain, ndimage.binary_dilation(touching, iterations=_WIDTHS[0], mask=open_places)
+                )
+        if sum(np.sum(window.nodes < 0) for window in windows) > len(lesser.places) / 2:
+            layout.lay_again([*windows, Window(lesser, 0, len(lesser.nodes))])
+    return len(layout.chains) < count
 
 
 def _regrow(layout: Layout, chain: Chain) -> None:
