@@ -116,10 +116,10 @@ def _evict_lesser_chains(layout: Layout, progress: Progress) -> bool:
         for chain in layout.chains:
             if evidence[chain] > evidence[lesser] + _SURER:
                 placed = chain.nodes >= 0
-                ends = np.flatnonzero(placed & ndimage.binary_dilation(~placed, iterations=_LOOSE_END))
+                open_places = ndimage.binary_dilation(~placed, iterations=_LOOSE_END)
+                ends = np.flatnonzero(placed & open_places)
                 touching = np.zeros_like(placed)
                 touching[ends] = np.asarray(near.query(alpha[chain.nodes[ends]])[0]) < _TOUCHING
-                open_places = ~placed | ndimage.binary_dilation(~placed, iterations=_LOOSE_END)
                 windows += layout.loose(
                     chain, ndimage.binary_dilation(touching, iterations=_WIDTHS[0], mask=open_places)
                 )

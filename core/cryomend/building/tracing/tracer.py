@@ -64,7 +64,7 @@ class Tracer:
         if len(backbone):
             self.layout.grow(Graph(joined([graph.found, reading]), graph.operators, graph))
             self._block(self._obstacles)
-            self._spread_hints()
+            self._spread(self._hints, graph.count)
         return graph.count + np.arange(len(backbone))
 
     def avoid(self, atoms: np.ndarray) -> None:
@@ -124,22 +124,24 @@ class Tracer:
         known = KDTree(pose_keys(self.layout.graph.found.backbone))
         new = backbone[np.isinf(known.query(pose_keys(backbone), distance_upper_bound=_NEW_POSE)[0])]
         new = new[values_at(self.terrain.level, new[:, 1]) > _SOME_DENSITY]
-        self._hints += hints
         self.add_poses(np.concatenate([new, self.terrain.read(new).backbone]))
-        if not len(new):
-            self._spread_hints()
+        self._hints += hints
+        self._spread(hints)
 
-    def _spread_hints(self) -> None:
-        """To every node that lies about as a hint does."""
-        if not self._hints:
+    def _spread(self, hints: Sequence[Hint], first_node: int = 0) -> None:
+        """To every node from `first_node` on that lies about as a hint does."""
+        if not hints:
             return
-        layout, tree = self.layout, KDTree(_loose_keys(self.layout.graph.found.backbone))
-        for sequence in {hint.sequence for hint in self._hints}:
-            own = [hint[1:] for hint in self._hints if hint.sequence == sequence]
+        layout, tree = self.layout, KDTree(_loose_keys(self.layout.graph.found.backbone[first_node:]))
+        for sequence in {hint.sequence for hint in hints}:
+            own, old = [hint[1:] for hint in hints if hint.sequence == sequence], layout.hints[sequence]
             places, backbone, worth = map(np.concatenate, zip(*own, strict=True))
             near = KDTree(_loose_keys(backbone)).sparse_distance_matrix(tree, _LIKE_THE_HINT[1], output_type="ndarray")
-            bonus = worth[near["i"]] * np.interp(near["v"], _LIKE_THE_HINT, (1, 0))
-            layout.hints[sequence] = PairScores(places[near["i"]], near["j"], bonus)
+            layout.hints[sequence] = PairScores(
+                np.append(old.rows, places[near["i"]]),
+                np.append(old.columns, first_node + near["j"]),
+                np.append(old.scores, worth[near["i"]] * np.interp(near["v"], _LIKE_THE_HINT, (1, 0))),
+            )
 
     def _share_between_copies(self) -> None:
         """The surest copies of each sequence tell the others where to look."""
