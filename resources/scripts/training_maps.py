@@ -17,8 +17,6 @@ _MARGIN = 8.0  # Å
 _SAMPLES_PER_RESOLUTION = 2.3
 _HYDROGEN_WEIGHT = 0.15  # of the atom that carries it
 _FURTHEST_MASK = 7.0  # Å
-_MASKED_SHARE, _ZONED_SHARE = 0.25, 0.3
-_OVERSTATED_SHARE, _MOST_OVERSTATED = 0.3, 1.4
 
 
 def random_resolution(rng: np.random.Generator) -> float:
@@ -46,8 +44,6 @@ def simulated_map(part: Structure, resolution: float, rng: np.random.Generator) 
     voxel = np.full(3, resolution / _SAMPLES_PER_RESOLUTION)
     grid = DensityMap(np.zeros((1, 1, 1), np.float32), voxel, np.zeros(3)).around(part.xyz, _MARGIN)
     box = FourierBox(grid, resolution / 1.03)
-    if rng.random() < _OVERSTATED_SHARE:  # as at the edge of a particle, where the finest detail is only noise
-        resolution *= rng.uniform(1, _MOST_OVERSTATED)
     overall_b = resolution**2 * rng.uniform(3, 13)
     distance = distance_to_atoms(grid, part.xyz, _FURTHEST_MASK)
     signal = _molecule(part, box, resolution, rng) + _displaced_solvent(distance, box, rng)
@@ -57,24 +53,10 @@ def simulated_map(part: Structure, resolution: float, rng: np.random.Generator) 
     coefficients = signal * np.exp(-stretch) + _noise(box, amplitude, resolution, float(np.mean(distance < 3)), rng)
     sharpening = overall_b / 4 * rng.uniform(0, 1.3) * box.s2 + rng.uniform(-0.3, 0.7) * stretch
     values = box.synthesise(coefficients * np.exp(sharpening))
-    masking = rng.random()
-    if masking < _MASKED_SHARE:
+    if rng.random() < 0.4:
         values -= values[distance > 4].mean()
         values *= np.clip((rng.uniform(4.5, _FURTHEST_MASK) - distance) / rng.uniform(1, 2.5), 0, 1)
-    elif masking > 1 - _ZONED_SHARE:
-        values += rng.uniform(0, 0.5) * values[distance < 2].std() - values[distance > 4].mean()
-        values *= _zone(part, grid, rng)
     return replace(grid, values=values)
-
-
-def _zone(part: Structure, grid: DensityMap, rng: np.random.Generator) -> np.ndarray:
-    """A tight mask round a rough model, as users cut maps out. An exact one would give the side chains away."""
-    kind = rng.random(len(part.restype))[part.residue]
-    astray = rng.normal(0, 1.0, (len(part.restype), 3))[part.residue] * np.sqrt(part.remoteness)[:, None]
-    xyz = part.xyz + rng.normal(0, 0.3, part.xyz.shape) + astray * (kind > 0.7)[:, None]
-    distance = distance_to_atoms(grid, xyz[(part.remoteness < 2) | (kind > 0.2)], _FURTHEST_MASK)
-    softness = rng.choice([0.1, 1, 2.5])
-    return np.clip((rng.uniform(2.2, 4.2) - distance) / softness + 0.5, 0, 1)
 
 
 def _molecule(part: Structure, box: FourierBox, resolution: float, rng: np.random.Generator) -> np.ndarray:
@@ -84,7 +66,7 @@ def _molecule(part: Structure, box: FourierBox, resolution: float, rng: np.rando
     b = np.clip(part.b - np.median(part.b), -40, 120) * rng.uniform(0.3, 2)
     b += part.exposure[part.residue] * rng.uniform(0, 3) * resolution**2
     b += reach * rng.uniform(0, 35)
-    b += _smooth_field(part.centre, rng)[part.residue] * rng.exponential(2) * resolution**2
+    b += _smooth_field(part.centre, rng)[part.residue] * rng.uniform(0, 3.5) * resolution**2
     occupancy = (1 + _HYDROGEN_WEIGHT * rng.uniform(0.4, 1.3) * part.hydrogens) * np.exp(-rng.uniform(0, 0.15) * reach)
     surviving = np.clip(rng.uniform(0.2, 0.9) + rng.normal(0, 0.2, residues), 0, 1)
     occupancy *= np.where(part.carboxylate, surviving[part.residue], 1)
@@ -123,7 +105,7 @@ def _noise(
     At the stated resolution, signal has about the power of noise inside the molecule, which takes up `filled`.
     """
     edge = box.s2 * resolution**2
-    at_limit = float(np.mean(amplitude[(edge > 0.93) & (edge < 1.07)] ** 2)) / float(np.exp(rng.normal(-0.1, 0.9)))
-    power = at_limit * np.exp(rng.uniform(0, 2) * np.maximum(1 - edge, 0)) + (rng.uniform(0.05, 0.35) * amplitude) ** 2 * edge**0.5
+    at_limit = float(np.mean(amplitude[edge > 0.93] ** 2)) / float(np.exp(rng.normal(-0.1, 0.9)))
+    power = at_limit * np.exp(rng.uniform(0, 2) * (1 - edge)) + (rng.uniform(0.05, 0.35) * amplitude) ** 2 * edge**0.5
     white = rng.standard_normal(2 * len(edge), np.float32).view(np.complex64)
     return white * np.sqrt(power / float(2 * filled))
